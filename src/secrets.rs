@@ -1,0 +1,217 @@
+//! The environment that a run may see, and the removal of its secrets from text.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+const REDACTED: &str = "[secret]";
+/// Shorter values, like numbers, turn up in honest answers: `MAX_TOKENS=100` must not erase "100".
+const SHORTEST_SECRET: usize = 8;
+const SECRET_NAME_PARTS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
+
+/// The variables that a config and its programs may read.
+#[derive(Clone, Default)]
+pub struct Environment {
+    visible: BTreeMap<String, String>,
+    withheld: Vec<String>,
+}
+
+impl Environment {
+    /// The variables of this process.
+    pub fn of_process() -> Self {
+        std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect()
+    }
+
+    /// A variable's trimmed value. Empty counts as unset, as that is how a missing Actions secret arrives.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.visible.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// Every visible variable.
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.visible.iter()
+    }
+
+    /// Hides every variable that holds `secret`, which is still scrubbed.
+    pub fn withhold(&mut self, secret: &str) {
+        self.visible.retain(|_, value| match secret.len() {
+            0..SHORTEST_SECRET => value.trim() != secret,
+            _ => !value.contains(secret),
+        });
+        self.withheld.push(secret.to_owned());
+    }
+}
+
+impl FromIterator<(String, String)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
+        Self { visible: variables.into_iter().collect(), withheld: Vec::new() }
+    }
+}
+
+/// A key or an address as a config writes it: a literal, or text that starts with `$VAR` or `${VAR}`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Setting(pub String);
+
+impl Setting {
+    /// The variable that the setting starts with, and the text after it.
+    pub fn variable(&self) -> Option<(&str, &str)> {
+        let text = self.0.strip_prefix('$').filter(|text| !text.contains(' '))?;
+        let ends_name = |character: char| !character.is_ascii_alphanumeric() && character != '_';
+        let (name, rest) = match text.strip_prefix('{') {
+            Some(braced) => braced.split_once('}')?,
+            None => text.split_at(text.find(ends_name).unwrap_or(text.len())),
+        };
+        (!name.is_empty()).then_some((name, rest))
+    }
+
+    /// The value, with its variable looked up.
+    pub fn resolve(&self, environment: &Environment) -> Result<String> {
+        let Some((name, rest)) = self.variable() else {
+            return Ok(self.0.trim().to_owned());
+        };
+        let value = environment.get(name).ok_or_else(|| {
+            Error::Config(format!("{name} is not set. Export it, or add it to the step's `env`"))
+        })?;
+        Ok(format!("{value}{rest}"))
+    }
+}
+
+/// Replaces secret values in text.
+#[derive(Clone, Default)]
+pub struct Scrubber {
+    secrets: Option<AhoCorasick>,
+}
+
+impl Scrubber {
+    /// Finds `named`, the values of variables with secret-looking names, and credentials in any URL among them.
+    pub fn new(environment: &Environment, named: &[String]) -> Result<Self> {
+        let mut values: Vec<&str> = named.iter().chain(&environment.withheld).map(|value| &**value).collect();
+        for (name, value) in environment.variables() {
+            let name = name.to_ascii_uppercase();
+            if SECRET_NAME_PARTS.iter().any(|part| name.contains(part)) {
+                values.push(value);
+            }
+            values.extend(url_credentials(value));
+        }
+        let patterns: BTreeSet<String> = values
+            .into_iter()
+            .map(str::trim)
+            .filter(|value| value.chars().count() >= SHORTEST_SECRET && value.parse::<f64>().is_err())
+            .flat_map(spellings)
+            .collect();
+        if patterns.is_empty() {
+            return Ok(Self::default());
+        }
+        let secrets = AhoCorasick::builder()
+            .match_kind(MatchKind::LeftmostLongest)
+            .build(&patterns)
+            .map_err(|error| Error::Config(format!("the environment's secrets are too large: {error}")))?;
+        Ok(Self { secrets: Some(secrets) })
+    }
+
+    /// The text without secrets.
+    pub fn clean<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let Some(secrets) = self.secrets.as_ref().filter(|secrets| secrets.is_match(text)) else {
+            return Cow::Borrowed(text);
+        };
+        let mut cleaned = String::with_capacity(text.len());
+        secrets.replace_all_with(text, &mut cleaned, |_, _, cleaned| {
+            cleaned.push_str(REDACTED);
+            true
+        });
+        Cow::Owned(cleaned)
+    }
+
+    /// Whether the text holds a secret.
+    pub fn finds(&self, text: &str) -> bool {
+        self.secrets.as_ref().is_some_and(|secrets| secrets.is_match(text))
+    }
+
+    /// Removes secrets in place.
+    pub fn scrub(&self, text: &mut String) {
+        if let Cow::Owned(cleaned) = self.clean(text) {
+            *text = cleaned;
+        }
+    }
+
+    /// Removes secrets from every string in a JSON value.
+    pub fn scrub_json(&self, value: &mut serde_json::Value) {
+        match value {
+            serde_json::Value::String(text) => self.scrub(text),
+            serde_json::Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
+            serde_json::Value::Object(fields) => fields.values_mut().for_each(|item| self.scrub_json(item)),
+            _ => {}
+        }
+    }
+}
+
+/// The forms in which a secret comes back: as it is, inside JSON, inside a URL, and a line at a time.
+fn spellings(secret: &str) -> Vec<String> {
+    let json = serde_json::Value::from(secret).to_string();
+    let mut forms = vec![
+        secret.to_owned(),
+        json[1..json.len() - 1].to_owned(),
+        url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+    ];
+    let long_lines = secret.lines().map(str::trim).filter(|line| line.len() >= 3 * SHORTEST_SECRET);
+    forms.extend(long_lines.map(str::to_owned));
+    forms
+}
+
+/// The `user:password` of a URL, its password, and query values under secret-looking names.
+pub fn url_credentials(url: &str) -> Vec<&str> {
+    let Some((_, rest)) = url.split_once("://") else {
+        return Vec::new();
+    };
+    let authority = rest.split(['/', '?']).next().unwrap_or(rest);
+    let login = authority.rsplit_once('@').map(|(login, _)| login);
+    let password = login.and_then(|login| Some(login.split_once(':')?.1));
+    let query = rest.split_once('?').map_or("", |(_, query)| query);
+    let in_query = query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(name, _)| {
+        let name = name.to_ascii_uppercase();
+        name == "SIG" || SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
+    });
+    login.into_iter().chain(password).chain(in_query.map(|(_, value)| value)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn environment(variables: &[(&str, &str)]) -> Environment {
+        variables.iter().map(|&(name, value)| (name.into(), value.into())).collect()
+    }
+
+    #[test]
+    fn secrets_go_and_ordinary_values_stay() {
+        let environment = environment(&[
+            ("MY_API_KEY", "sk-\"quoted\"-123"),
+            ("MAX_TOKENS", "100000000"),
+            ("SORT_KEY", "name"),
+            ("DATABASE", "postgres://app:hunter2hunter2@db/x"),
+        ]);
+        let scrubber = Scrubber::new(&environment, &[]).unwrap();
+        assert_eq!(
+            scrubber.clean(r#"sk-"quoted"-123 sk-\"quoted\"-123 100000000 name hunter2hunter2"#),
+            "[secret] [secret] 100000000 name [secret]"
+        );
+    }
+
+    #[test]
+    fn a_variable_counts_only_at_the_start_of_a_value_without_spaces() {
+        let environment = environment(&[("HOST", "http://h")]);
+        let resolve = |text: &str| Setting(text.into()).resolve(&environment).map_err(|e| e.to_string());
+        assert_eq!(resolve("$HOST/v1").unwrap(), "http://h/v1");
+        assert_eq!(resolve("${HOST}x").unwrap(), "http://hx");
+        assert_eq!(resolve("a$HOST").unwrap(), "a$HOST");
+        assert_eq!(resolve("$HOST b").unwrap(), "$HOST b");
+        assert!(resolve("$GONE").unwrap_err().starts_with("GONE is not set"));
+    }
+}

@@ -1,0 +1,179 @@
+//! Where a config and the files it names come from: the working tree or a git commit.
+
+use std::io::{self, Write};
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+
+use crate::error::{Error, Result};
+
+/// A tree of files, addressed by the paths that the user would type.
+pub trait Source {
+    /// A file's bytes.
+    fn read(&self, path: &Path) -> Result<Vec<u8>>;
+
+    /// The files at or under `path`, in a stable order. None if there is no such path.
+    fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>>;
+}
+
+/// The files on disk.
+#[derive(Default)]
+pub struct WorkingTree {
+    boundary: Option<PathBuf>,
+}
+
+impl WorkingTree {
+    /// The files under `root` and no others, whatever `..` and links say.
+    pub fn confined_to(root: &Path) -> Result<Self> {
+        Ok(Self { boundary: Some(root.canonicalize().map_err(Error::io("open", root))?) })
+    }
+
+    fn check_inside(&self, path: &Path) -> Result<()> {
+        let Some(boundary) = &self.boundary else {
+            return Ok(());
+        };
+        let real = path.canonicalize().map_err(Error::io("read", path))?;
+        // The checkout step leaves the GitHub token in `.git/config`.
+        match real.strip_prefix(boundary) {
+            Ok(inside) if inside.iter().all(|part| part != ".git") => Ok(()),
+            _ => Err(Error::Config(format!(
+                "{} is outside the repository's files. Move it into the repository",
+                path.display()
+            ))),
+        }
+    }
+}
+
+impl Source for WorkingTree {
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        self.check_inside(path)?;
+        std::fs::read(path).map_err(Error::io("read", path))
+    }
+
+    fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
+        let root = folder_or_here(path);
+        if !root.exists() {
+            return Ok(Vec::new());
+        }
+        self.check_inside(root)?;
+        let walk = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        let mut files = Vec::new();
+        for entry in walk.filter_entry(|entry| entry.file_name() != ".git") {
+            let entry = entry.map_err(|error| Error::io("list", root)(error.into()))?;
+            if entry.file_type().is_file() {
+                files.push(tidy(entry.path()));
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// The files of one commit, read with the `git` program.
+pub struct GitCommit {
+    sha: String,
+    /// A folder of the repository, as the user named it. Git runs there.
+    folder: PathBuf,
+}
+
+impl GitCommit {
+    /// The commit that `revision` names, in the repository that holds `folder`.
+    pub fn find(revision: &str, folder: &Path) -> Result<Self> {
+        let commit = format!("{revision}^{{commit}}");
+        let sha = git(folder, &["rev-parse", "--verify", "--end-of-options", &commit]).map_err(|error| {
+            Error::Config(format!(
+                "git cannot find the commit `{revision}` ({error}). Name a branch, tag or commit that has been fetched"
+            ))
+        })?;
+        Ok(Self { sha: String::from_utf8_lossy(&sha).trim().to_owned(), folder: folder.to_owned() })
+    }
+
+    /// The commit's full id.
+    pub fn sha(&self) -> &str {
+        &self.sha
+    }
+
+    /// `path` as git, running in the folder, wants it.
+    fn spell(&self, path: &Path) -> String {
+        let (folder, path) = (tidy(&self.folder), tidy(path));
+        let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
+        let up = folder.iter().skip(shared).map(|_| "..".into());
+        let parts: Vec<_> = up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy())).collect();
+        format!("./{}", parts.join("/"))
+    }
+}
+
+impl Source for GitCommit {
+    fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        // `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.
+        git(&self.folder, &["cat-file", "--filters", &format!("{}:{}", self.sha, self.spell(path))])
+            .map_err(Error::io("read", path))
+    }
+
+    fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
+        let listing = git(&self.folder, &["ls-tree", "-r", "-z", "--name-only", &self.sha, "--", &self.spell(path)])
+            .map_err(Error::io("list", path))?;
+        let names = String::from_utf8_lossy(&listing);
+        Ok(names.split_terminator('\0').map(|name| tidy(&self.folder.join(name))).collect())
+    }
+}
+
+fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
+    let output = Command::new("git").current_dir(folder_or_here(folder)).args(arguments).output()?;
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()))
+    }
+}
+
+/// The folder that holds `file`, which is empty for a bare file name.
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+/// `folder`, or `.` where it is empty.
+pub fn folder_or_here(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
+}
+
+/// The path without `.`, and with each `..` applied where it can be.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidied = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidied.file_name().is_some() => {
+                tidied.pop();
+            }
+            other => tidied.push(other),
+        }
+    }
+    tidied
+}
+
+/// Text from a file's bytes, in `encoding` or else the one detected, with `\n` for every line break.
+pub fn decode(bytes: &[u8], encoding: Option<&'static encoding_rs::Encoding>) -> String {
+    let encoding = encoding.unwrap_or_else(|| {
+        let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
+        detector.feed(bytes, true);
+        detector.guess(None, chardetng::Utf8Detection::Allow)
+    });
+    unix_line_breaks(encoding.decode(bytes).0.into_owned())
+}
+
+pub(crate) fn unix_line_breaks(text: String) -> String {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+}
+
+/// Writes a file so that a reader, or a kill, sees all of it or none of it.
+pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let write = || {
+        // Opened by hand, because a temporary file would otherwise be readable by its owner alone.
+        let file = tempfile::Builder::new()
+            .make_in(folder_or_here(folder_of(path)), |draft| std::fs::File::create_new(draft))?;
+        let mut writer = io::BufWriter::with_capacity(1 << 16, file);
+        fill(&mut writer)?;
+        writer.into_inner()?.persist(path)?;
+        Ok(())
+    };
+    write().map_err(Error::io("write", path))
+}
