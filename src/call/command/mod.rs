@@ -1,0 +1,166 @@
+//! The user's own program as a target.
+
+mod child;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use super::{Attempt, Backend, Fault, FaultKind, Reply, Request};
+use crate::secrets::Environment;
+use child::Running;
+
+const LARGEST_ANSWER: u64 = 4 << 20;
+/// How long output may stay open after the program has ended, for a helper that is still writing.
+const LINGER: Duration = Duration::from_secs(1);
+
+/// A program and the place where it runs.
+pub struct Program {
+    /// The program, then its arguments. No shell reads them.
+    pub command: Vec<String>,
+    /// Its working folder.
+    pub folder: PathBuf,
+    /// All of its environment.
+    pub environment: Arc<Environment>,
+    /// Whether one process answers many rows, in JSON lines.
+    pub persistent: bool,
+}
+
+/// Asks a [`Program`].
+pub struct ProgramBackend {
+    program: Program,
+    idle: Mutex<Vec<Running>>,
+}
+
+impl ProgramBackend {
+    /// Starts nothing until the first request.
+    pub fn new(program: Program) -> Self {
+        Self { program, idle: Mutex::default() }
+    }
+
+    async fn ask_once(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
+        let Running { mut process, mut stdin, stdout } = Running::start(&self.program, &attempt.log)?;
+        let prompt = request.text();
+        let feed = async move {
+            // A program may well end without reading its input.
+            let _ = stdin.write_all(prompt.as_bytes()).await;
+            drop(stdin);
+            std::future::pending().await
+        };
+        let (mut stdout, mut answer) = (stdout.take(LARGEST_ANSWER + 1), Vec::new());
+        let ended = async {
+            process.succeeds().await?;
+            tokio::time::sleep(LINGER).await;
+            Err(FaultKind::Failed.because("the program ended, but left a child process that holds its output open"))
+        };
+        tokio::select! {
+            read = stdout.read_to_end(&mut answer) => read.map(drop).map_err(broken_pipe)?,
+            ended = ended => ended?,
+            () = feed => {}
+        }
+        check_size(&answer)?;
+        process.succeeds().await?;
+        Ok(String::from_utf8_lossy(&answer).trim_end().to_owned().into())
+    }
+
+    async fn ask_worker(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
+        let idle = std::iter::from_fn({
+            let mut idle = self.idle.lock().await;
+            move || idle.pop()
+        })
+        .find_map(Running::if_alive);
+        let mut worker = idle.map_or_else(|| Running::start(&self.program, &attempt.log), Ok)?;
+        let question = format!("{}\n", serde_json::json!({"prompt": request.text(), "messages": request.messages}));
+        let exchange = async {
+            worker.stdin.write_all(question.as_bytes()).await.ok()?;
+            let mut stdout = (&mut worker.stdout).take(LARGEST_ANSWER + 1);
+            loop {
+                let mut line = Vec::new();
+                stdout.read_until(b'\n', &mut line).await.ok()?;
+                if stdout.limit() == 0 {
+                    return Some(Err(too_large()));
+                }
+                match serde_json::from_slice::<WorkerReply>(&line) {
+                    Ok(reply) if reply.is_complete() => return Some(Ok(reply)),
+                    _ if line.is_empty() => return None,
+                    Ok(_) if line.starts_with(b"{") => return Some(Err(FaultKind::Failed.because(NO_ANSWER))),
+                    // Libraries print. That is no reason to lose the row.
+                    _ => (attempt.log)(String::from_utf8_lossy(&line).trim_end()),
+                }
+            }
+        };
+        let reply = tokio::select! {
+            reply = exchange => reply,
+            _ = async { let _ = worker.process.succeeds().await; tokio::time::sleep(LINGER).await } => None,
+        };
+        let Some(reply) = reply.transpose()? else {
+            worker.process.succeeds().await?;
+            return Err(FaultKind::Failed.because("the program ended without an answer"));
+        };
+        self.idle.lock().await.push(worker);
+        reply.into_result()
+    }
+}
+
+#[async_trait]
+impl Backend for ProgramBackend {
+    async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
+        let (answer, advice) = if self.program.persistent {
+            let answer = timeout(attempt.timeout, self.ask_worker(request, attempt)).await;
+            (answer, r#". It must print and flush one line, like {"answer": "..."}"#)
+        } else {
+            (timeout(attempt.timeout, self.ask_once(request, attempt)).await, "")
+        };
+        answer.unwrap_or_else(|_| {
+            let seconds = attempt.timeout.as_secs_f64();
+            Err(FaultKind::Failed.because(format!("the program gave no answer within {seconds} s (`retry.timeout`){advice}")))
+        })
+    }
+}
+
+const NO_ANSWER: &str = "the program's reply has none of the fields `answer`, `error` and `unreached`";
+
+/// A line from a persistent program.
+#[derive(Deserialize)]
+struct WorkerReply {
+    answer: Option<Value>,
+    error: Option<Value>,
+    unreached: Option<Value>,
+    cost_usd: Option<f64>,
+}
+
+impl WorkerReply {
+    fn is_complete(&self) -> bool {
+        self.answer.is_some() || self.error.is_some() || self.unreached.is_some()
+    }
+
+    fn into_result(self) -> Result<Reply, Fault> {
+        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        let said = |field: Option<Value>| field.filter(|value| *value != false && *value != "").map(text);
+        match (said(self.unreached), said(self.error), self.answer) {
+            (Some(reason), ..) => Err(FaultKind::Unreached.because(format!("the program said unreached: {reason}"))),
+            (_, Some(reason), _) => Err(FaultKind::Failed.because(format!("the program said: {reason}"))),
+            (_, _, Some(answer)) => Ok(Reply { cost_usd: self.cost_usd, ..text(answer).into() }),
+            _ => Err(FaultKind::Failed.because(NO_ANSWER)),
+        }
+    }
+}
+
+fn check_size(answer: &[u8]) -> Result<(), Fault> {
+    if answer.len() as u64 > LARGEST_ANSWER { Err(too_large()) } else { Ok(()) }
+}
+
+fn too_large() -> Fault {
+    FaultKind::Failed.because("the program printed over 4 MiB for one row")
+}
+
+fn broken_pipe(error: std::io::Error) -> Fault {
+    FaultKind::Failed.because(format!("cannot read from the program: {error}"))
+}

@@ -1,0 +1,75 @@
+//! A thing under evaluation, and how far its stored answers can be trusted.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Backend, ChatModel, Fingerprint, Price, Reply};
+
+/// What decides a target's behaviour, and so whether reuse could hide a change.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trust {
+    /// The request alone. Answers are reused, and the base can be asked again.
+    Pinned,
+    /// The request and the files in `depends_on`. Answers are reused while those stay the same.
+    DeclaredFiles,
+    /// Things that we cannot see. Nothing is reused.
+    Opaque,
+    /// Nothing is asked: the answers are in the data.
+    Recorded,
+}
+
+/// One entry of `models`. Its stored form holds no command, key or address.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Target {
+    /// Its name in reports, which also pairs it with the baseline's.
+    pub label: String,
+    /// The hash of its kind, address, model, settings and declared files.
+    pub identity: Fingerprint,
+    /// What may be reused.
+    pub trust: Trust,
+    /// The model and its settings, where it is a provider's model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ChatModel>,
+    /// The user's own price, which overrules any other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price: Option<Price>,
+    /// Where its answers come from in this run.
+    #[serde(skip)]
+    pub answers: Answers,
+}
+
+impl Target {
+    /// What a reply cost, in US dollars, if that is known.
+    pub fn cost_of(&self, reply: &Reply) -> Option<f64> {
+        self.price.zip(reply.tokens).map(|(price, tokens)| price.of(tokens)).or(reply.cost_usd)
+    }
+}
+
+/// Where a target's answers come from.
+#[derive(Clone, Default)]
+pub enum Answers {
+    /// Nowhere: the target was read from a results file.
+    #[default]
+    Stored,
+    /// The data, an entry a row. None where the file of answers lacks the row.
+    Recorded(Arc<[Option<String>]>),
+    /// Requests.
+    Asked(Access),
+}
+
+/// A backend, and how hard it may be driven.
+#[derive(Clone)]
+pub struct Access {
+    /// What to ask.
+    pub backend: Arc<dyn Backend>,
+    /// Targets with one account stop together when its key or quota fails.
+    pub account: Fingerprint,
+    /// Targets with one pool share its slots and its pace.
+    pub pool: Fingerprint,
+    /// How many requests at once. None lets the number grow while that helps.
+    pub concurrency: Option<usize>,
+    /// How many requests may start in a minute.
+    pub requests_per_minute: Option<f64>,
+}

@@ -1,0 +1,82 @@
+//! One target's way to its backend, and the signs that it is no use going on.
+
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use tokio::time::Instant;
+
+use super::lock;
+use super::pool::Pool;
+use crate::call::{Backend, Target};
+
+/// Requests in flight on a key that has yet to work, and so the most that a bad key costs.
+const UNPROVEN_REQUESTS: usize = 8;
+/// Failures in a row that mean an outage, once they have lasted as long as one request's retries.
+const OUTAGE_STREAK: u32 = 32;
+
+/// A key at an address.
+pub struct Account {
+    /// Closed by the first answer, after which it holds no one back.
+    pub probation: Semaphore,
+    pub stopped: OnceLock<String>,
+}
+
+impl Account {
+    pub fn new() -> Self {
+        Self { probation: Semaphore::new(UNPROVEN_REQUESTS), stopped: OnceLock::new() }
+    }
+}
+
+/// A target that is ready to be asked.
+pub struct Lane {
+    pub(super) target: Target,
+    pub(super) backend: Arc<dyn Backend>,
+    pub(super) account: Arc<Account>,
+    pub(super) pool: Arc<Pool>,
+    pub(super) stopped: OnceLock<String>,
+    pub(super) health: Mutex<Health>,
+}
+
+#[derive(Default)]
+pub struct Health {
+    answers: u64,
+    /// How many attempts have failed since the last answer, and since when.
+    streak: Option<(u32, Instant)>,
+    outage: Option<String>,
+}
+
+impl Lane {
+    /// Why no more requests go to this target, if so.
+    pub fn halted(&self) -> Option<String> {
+        let for_good = self.account.stopped.get().or(self.stopped.get());
+        for_good.cloned().or_else(|| lock(&self.health).outage.clone())
+    }
+
+    /// How many of its requests have been answered in this run.
+    pub fn answers(&self) -> u64 {
+        lock(&self.health).answers
+    }
+
+    /// Forgets an outage, so that a new round of requests gets its chance.
+    pub fn try_again(&self) {
+        let mut health = lock(&self.health);
+        (health.streak, health.outage) = (None, None);
+    }
+
+    pub(super) fn note_answer(&self) {
+        self.account.probation.close();
+        let mut health = lock(&self.health);
+        health.answers += 1;
+        health.streak = None;
+    }
+
+    pub(super) fn note_failure(&self, reason: &str, patience: Duration) {
+        let mut health = lock(&self.health);
+        let (failures, since) = health.streak.get_or_insert((0, Instant::now()));
+        *failures += 1;
+        if *failures >= OUTAGE_STREAK && since.elapsed() >= patience {
+            health.outage = Some(reason.to_owned());
+        }
+    }
+}
