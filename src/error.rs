@@ -40,11 +40,15 @@ impl Error {
 
     /// Puts the place in front of the message.
     pub(crate) fn at(self, place: impl std::fmt::Display) -> Self {
+        self.map_message(|message| format!("{place}: {message}"))
+    }
+
+    pub(crate) fn map_message(self, change: impl FnOnce(String) -> String) -> Self {
         match self {
-            Self::Config(message) => Self::Config(format!("{place}: {message}")),
-            Self::Data(message) => Self::Data(format!("{place}: {message}")),
-            Self::Template(message) => Self::Template(format!("{place}: {message}")),
-            Self::Results(message) => Self::Results(format!("{place}: {message}")),
+            Self::Config(message) => Self::Config(change(message)),
+            Self::Data(message) => Self::Data(change(message)),
+            Self::Template(message) => Self::Template(change(message)),
+            Self::Results(message) => Self::Results(change(message)),
             io @ Self::Io { .. } => io,
         }
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 
-const REDACTED: &str = "[secret]";
+pub(crate) const REDACTED: &str = "[secret]";
 /// Shorter values, like numbers, turn up in honest answers: `MAX_TOKENS=100` must not erase "100".
 const SHORTEST_SECRET: usize = 8;
 const SECRET_NAME_PARTS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];

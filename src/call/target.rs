@@ -29,6 +29,8 @@ pub struct Target {
     pub identity: Fingerprint,
     /// What may be reused.
     pub trust: Trust,
+    /// How many times each row is asked.
+    pub repeats: u16,
     /// The model and its settings, where it is a provider's model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ChatModel>,

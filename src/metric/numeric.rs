@@ -1,0 +1,108 @@
+//! `numeric`: the last numbers of the two texts are equal.
+
+use serde::Deserialize;
+use serde_json::Value;
+use unicode_normalization::UnicodeNormalization;
+
+use super::registry::{Definition, options};
+use super::{Sample, Scale, Scorer, Tally, hit};
+use crate::error::{Error, Result};
+use crate::stats::EPSILON;
+
+pub const DEFINITION: Definition =
+    Definition { name: "numeric", scale: Scale::Share, options: &["abs_tol", "rel_tol"], build };
+
+/// A sign counts only where it is not a dash between two things, as in 5-10 or 16-3.
+const NUMBER: &str = r"(?x)
+    (?: (?:^|[^0-9A-Za-z)%]) (?<minus>[-−]) [$€£¥]? )?
+    (?<digits> (?:[0-9]{1,3} (?:,[0-9]{3})+ (?-u:\b) | [0-9]+) (?:\.[0-9]+)? | (?-u:\B) \.[0-9]+ )
+    (?<exponent> [eE][-+]?[0-9]{1,3} (?-u:\b) )?";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tolerance {
+    abs_tol: f64,
+    rel_tol: f64,
+}
+
+struct Numeric {
+    tolerance: Tolerance,
+    number: regex::Regex,
+}
+
+fn build(given: Value) -> Result<Box<dyn Scorer>> {
+    let tolerance: Tolerance = options(&given)?;
+    if tolerance.abs_tol < 0.0 || tolerance.rel_tol < 0.0 {
+        return Err(Error::Config("`abs_tol` and `rel_tol` must be 0 or more".into()));
+    }
+    let number = regex::Regex::new(NUMBER).map_err(|error| Error::Config(error.to_string()))?;
+    Ok(Box::new(Numeric { tolerance, number }))
+}
+
+impl Numeric {
+    /// Digits are compared as text, because a float cannot tell two 19-digit numbers apart.
+    fn agree(&self, answer: &str, reference: &str) -> bool {
+        let is_near = |(answer, reference): (f64, f64)| {
+            let allowed = self.tolerance.abs_tol.max(self.tolerance.rel_tol * reference.abs());
+            allowed > 0.0 && (answer - reference).abs() <= allowed * (1.0 + EPSILON)
+        };
+        answer == reference || answer.parse().ok().zip(reference.parse().ok()).is_some_and(is_near)
+    }
+}
+
+impl Scorer for Numeric {
+    fn score(&self, sample: &Sample) -> Option<Tally> {
+        let mut references = sample.references.iter().filter_map(|text| self.reading(text)).peekable();
+        references.peek()?;
+        let answer = sample.answer.and_then(|answer| self.reading(answer));
+        Some(hit(answer.is_some_and(|answer| references.any(|reference| self.agree(&answer, &reference)))))
+    }
+
+    /// The last number, in its shortest spelling.
+    fn reading(&self, text: &str) -> Option<String> {
+        // Full-width digits become digits. The rest stays, or m² would end in the number 2.
+        let widened = |letter: char| ('\u{FF01}'..='\u{FF5E}').contains(&letter);
+        let narrow = |letter: char| if widened(letter) { letter.nfkc().next().unwrap_or(letter) } else { letter };
+        let text: String = text.chars().map(narrow).collect();
+        let found = self.number.captures_at(&text, self.number.find_iter(&text).last()?.start())?;
+        let mut digits = found["digits"].replace(',', "");
+        if let Some(exponent) = found.name("exponent") {
+            digits = format!("{digits}{}", exponent.as_str()).parse::<f64>().ok()?.to_string();
+        }
+        let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+        let sign = if found.name("minus").is_some() { "-" } else { "" };
+        Some(match (whole.trim_start_matches('0'), fraction.trim_end_matches('0')) {
+            ("", "") => "0".to_owned(),
+            (whole, "") => format!("{sign}{whole}"),
+            (whole, fraction) => format!("{sign}{whole:0>1}.{fraction}"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_number_is_read_as_people_write_it() {
+        let numeric = build(serde_json::json!({})).unwrap();
+        for (text, number) in [
+            ("3 boxes cost $1,234.50.", "1234.5"),
+            ("so 18.00", "18"),
+            ("pages 5-10", "10"),
+            ("it fell to −4", "-4"),
+            ("a loss: -$20", "-20"),
+            ("1,2,3", "3"),
+            ("1,2345", "2345"),
+            ("about .5", "0.5"),
+            ("see above.5", "5"),
+            ("1.5e3", "1500"),
+            ("４２ m²", "42"),
+            ("-0.0", "0"),
+            ("9007199254740993001", "9007199254740993001"),
+        ] {
+            assert_eq!(numeric.reading(text).as_deref(), Some(number), "{text}");
+        }
+        assert_eq!(numeric.reading("none"), None);
+    }
+}
