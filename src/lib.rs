@@ -10,6 +10,7 @@ pub mod solver;
 pub mod source;
 pub mod stats;
 mod text;
+pub mod verdict;
 
 /// Property tests are seeded, so that they give the same result on every run.
 #[cfg(test)]

@@ -9,7 +9,7 @@ use super::document::Node;
 use super::targets::{self, Targets};
 use super::{GateSettings, Plan, Task, metrics, provider, read_dataset};
 use crate::call::{Answers, Target, Trust};
-use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, same_name, validate};
+use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, validate};
 use crate::error::{Error, Result};
 use crate::metric::{self, Metric, MetricSpec, Scale};
 use crate::runner::RetrySettings;
@@ -139,7 +139,8 @@ fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -
             layout.answer_keys.push(column.clone());
         }
     }
-    match layout.fields().find(|field| layout.answer_keys.iter().any(|key| same_name(key, field))) {
+    let leaked = layout.fields().find(|field| layout.answer_key(Some(field)).is_some());
+    match leaked {
         Some(field) => Err(root.error_at(
             "mapping",
             format!("`{field}` holds the expected answer, which a target must not see. Take it out of the inputs"),

@@ -1,0 +1,113 @@
+//! Trials to the numbers that the gate reads.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::gate::{Contest, Method, Pair, Row, Series};
+use crate::call::Fingerprint;
+use crate::config::GateSettings;
+use crate::data::Dataset;
+use crate::metric::{Metric, Scale};
+use crate::results::{Run, Trial, trials_of};
+
+/// The share of retests that may be unreached before the rest no longer count as a full check.
+const MOST_LOST_RETESTS: f64 = 0.1;
+
+/// A dataset's slices by name, in order of first appearance.
+pub fn slices(dataset: &Dataset) -> IndexMap<String, Vec<usize>> {
+    let columns = &dataset.layout.slices;
+    let mut slices: IndexMap<String, Vec<usize>> = IndexMap::new();
+    for (at, column) in columns.iter().enumerate() {
+        // `Refund` and `refund` in one column are the same slice, typed twice.
+        let mut by_value: IndexMap<String, (&String, Vec<usize>)> = IndexMap::new();
+        for (row, record) in dataset.records.iter().enumerate() {
+            for value in &record.slices[at] {
+                let (_, rows) = by_value.entry(value.to_lowercase()).or_insert((value, Vec::new()));
+                if rows.last() != Some(&row) {
+                    rows.push(row);
+                }
+            }
+        }
+        let name = |value: &String| if columns.len() == 1 { value.clone() } else { format!("{column}: {value}") };
+        slices.extend(by_value.into_values().map(|(value, rows)| (name(value), rows)));
+    }
+    slices
+}
+
+/// Whether too many of these trials' retests were unreached.
+pub fn lost_retests(trials: &[Trial]) -> bool {
+    let retests = || trials.iter().filter(|trial| !trial.is_first());
+    retests().filter(|trial| trial.unreached().is_some()).count() as f64 > MOST_LOST_RETESTS * retests().count() as f64
+}
+
+/// Whether a row's first answers are the very calls that the baseline stored.
+pub fn is_reused(trials: &[Trial], base_trials: &[Trial]) -> bool {
+    let same = |(trial, base): (&Trial, &Trial)| {
+        trial.calls.iter().zip(&base.calls).all(|(call, base)| Arc::ptr_eq(call, base) || call == base)
+    };
+    !base_trials.is_empty() && trials.iter().filter(|trial| trial.is_first()).zip(base_trials).all(same)
+}
+
+/// Whether the base failed a row, which is then listed apart: its crash may have been someone's outage.
+pub fn base_failed(base_trials: &[Trial]) -> bool {
+    let mut firsts = base_trials.iter().filter(|trial| trial.is_first()).peekable();
+    firsts.peek().is_some() && firsts.all(|trial| trial.failure().is_some())
+}
+
+/// The hash of a row's first requests on both sides.
+pub fn unit(run: &Run, row: usize) -> Fingerprint {
+    let first = |trials| trials_of(trials, row).first().and_then(|trial| trial.calls.first());
+    Fingerprint::of([&run.base_trials, &run.trials].map(|trials| first(trials).map(|call| call.fingerprint).unwrap_or_default()))
+}
+
+/// The evidence on one run, from its trials and the base's.
+pub fn contest(dataset: &Dataset, run: &Run, metrics: &[Metric], method: Method, gate: &GateSettings) -> Contest {
+    let rows = 0..dataset.records.len();
+    let series = |(at, metric): (usize, &Metric)| {
+        let is_spend = metric.scale != Scale::Share;
+        let options = &metric.spec.common;
+        let pair = |row| {
+            let sides = Sides { base: trials_of(&run.base_trials, row), candidate: trials_of(&run.trials, row) };
+            sides.pair(at, metric)
+        };
+        let tolerance = options.tolerance.or(gate.tolerance.filter(|_| !is_spend));
+        Series { gated: options.gate, is_spend, tolerance, pairs: rows.clone().map(pair).collect() }
+    };
+    let row = |row: usize| Row { unit: unit(run, row).number(), must_pass: dataset.records[row].must_pass };
+    let repeats = run.trials.iter().chain(&run.base_trials).map(|trial| usize::from(trial.draw.repeat) + 1).max();
+    Contest {
+        method,
+        rows: rows.clone().map(row).collect(),
+        slices: slices(dataset).into_values().collect(),
+        series: metrics.iter().enumerate().map(series).collect(),
+        rounds: run.trials.iter().map(|trial| trial.draw.retest).max().unwrap_or(0),
+        repeats: repeats.unwrap_or(1),
+        lost_retests: lost_retests(&run.trials),
+    }
+}
+
+/// One row's trials.
+struct Sides<'a> {
+    base: &'a [Trial],
+    candidate: &'a [Trial],
+}
+
+impl Sides<'_> {
+    fn pair(&self, at: usize, metric: &Metric) -> Option<Pair> {
+        // An answer that was reused from the baseline has no time of its own.
+        if base_failed(self.base) || (metric.scale == Scale::Seconds && is_reused(self.candidate, self.base)) {
+            return None;
+        }
+        let direction = if metric.scale == Scale::Share { 1.0 } else { -1.0 };
+        // A round's repeats count as one answer, with their mean.
+        let scores = |trials: &[Trial]| {
+            let score = |round: &[Trial]| metric.aggregate(round.iter().filter_map(|trial| trial.scores[at].as_ref()));
+            let mut rounds = trials.chunk_by(|a, b| a.draw.retest == b.draw.retest).map(|round| Some(direction * score(round)?));
+            (rounds.next().flatten(), rounds.flatten().collect())
+        };
+        let ((base, base_again), (candidate, candidate_again)) = (scores(self.base), scores(self.candidate));
+        let is_unreached = || self.candidate.iter().any(|trial| trial.is_first() && trial.unreached().is_some());
+        (candidate.is_some() || is_unreached()).then_some(Pair { base: base?, candidate, base_again, candidate_again })
+    }
+}

@@ -1,0 +1,178 @@
+//! From two sets of results to a verdict. Nothing here does I/O.
+
+mod accept;
+mod concern;
+pub mod evidence;
+pub mod gate;
+mod loosening;
+mod pairing;
+mod score;
+
+use serde::Serialize;
+
+pub use accept::{Acceptance, accept_id};
+pub use concern::Concern;
+pub use pairing::{Lineup, Partner};
+pub use score::Score;
+
+use crate::metric::Metric;
+use crate::results::{Results, Run, TaskResults};
+use gate::{Contest, Findings, Status};
+
+/// The answer to "did this change make it worse?", from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Too much is unknown to say.
+    Incomplete,
+    /// Yes.
+    Failed,
+    /// Yes, and someone said that it is intended.
+    Accepted,
+    /// Perhaps, or the check itself got weaker.
+    Warning,
+    /// There is nothing to compare with.
+    NoBaseline,
+    /// No.
+    Passed,
+}
+
+impl Verdict {
+    /// Its name in `report.json`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Incomplete => "incomplete",
+            Self::Failed => "failed",
+            Self::Accepted => "accepted",
+            Self::Warning => "warning",
+            Self::NoBaseline => "no_baseline",
+            Self::Passed => "passed",
+        }
+    }
+
+    /// The process's exit code, under `gate.strict` or not.
+    pub fn exit_code(self, strict: bool) -> u8 {
+        match self {
+            Self::Incomplete => 3,
+            Self::Failed => 1,
+            Self::Warning | Self::NoBaseline => strict.into(),
+            Self::Accepted | Self::Passed => 0,
+        }
+    }
+}
+
+/// One target on one task.
+pub struct Subject<'a> {
+    /// The task.
+    pub task: &'a TaskResults,
+    /// The task's metrics.
+    pub metrics: &'a [Metric],
+    /// The target's trials.
+    pub run: &'a Run,
+    /// How it fared against the baseline, if it has a partner there.
+    pub comparison: Option<Comparison<'a>>,
+}
+
+/// A subject against its partner in the baseline.
+pub struct Comparison<'a> {
+    /// How the rows pair up.
+    pub lineup: &'a Lineup<'a>,
+    /// The baseline's side.
+    pub partner: Partner<'a>,
+    /// What the gate saw.
+    pub contest: Contest,
+    /// What it found, for each metric.
+    pub findings: Vec<Findings>,
+}
+
+/// A verdict, and all that led to it.
+pub struct Assessment<'a> {
+    /// The run.
+    pub results: &'a Results,
+    /// What it was compared with.
+    pub baseline: Option<&'a Results>,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// The id that accepts this behaviour.
+    pub accept_id: String,
+    /// The acceptance that turned a failure, if one did.
+    pub accepted: Option<Acceptance>,
+    /// An acceptance of other behaviour, where there is a failure and none of this.
+    pub lapsed: Option<Acceptance>,
+    /// Each target on each task.
+    pub subjects: Vec<Subject<'a>>,
+    /// In the config's order, whole datasets before slices.
+    pub scores: Vec<Score>,
+    /// Worst first.
+    pub concerns: Vec<Concern>,
+}
+
+/// What an assessment needs to know besides the trials.
+#[derive(Default)]
+pub struct Circumstances<'a> {
+    /// Why the run stopped early, if it did.
+    pub stopped: Option<String>,
+    /// The pull request's head commit.
+    pub head_commit: Option<&'a str>,
+    /// The acceptances on offer, oldest first.
+    pub acceptances: &'a [Acceptance],
+}
+
+impl<'a> Assessment<'a> {
+    /// Weighs the gate's findings with the absolute rules, and with what was lost or unreached.
+    pub fn new(
+        results: &'a Results,
+        baseline: Option<&'a Results>,
+        lineups: &[Option<Lineup>],
+        subjects: Vec<Subject<'a>>,
+        circumstances: Circumstances,
+    ) -> Self {
+        let mut scores: Vec<Score> = subjects.iter().enumerate().flat_map(|(at, subject)| score::of(at, subject)).collect();
+        scores.extend(baseline.into_iter().flat_map(|baseline| removed_scores(baseline, &subjects)));
+        scores.sort_by_key(|score| score.slice.is_some());
+
+        let mut concerns: Vec<Concern> = circumstances.stopped.map(Concern::Stopped).into_iter().collect();
+        concerns.extend(concern::about_reach(&subjects, &scores, &results.gate));
+        concerns.extend(concern::about_scores(&subjects, &scores, &results.gate));
+        concerns.extend(baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)));
+        concerns.sort_by_key(Concern::verdict);
+
+        let gated = || scores.iter().filter(|score| score.gated);
+        let from_scores = gated().map(|score| match score.status {
+            Status::Regressed => Verdict::Failed,
+            Status::Slipped | Status::Unclear => Verdict::Warning,
+            _ => Verdict::Passed,
+        });
+        let is_compared = gated().any(|score| !matches!(score.status, Status::New | Status::Removed));
+        let at_best = if is_compared { Verdict::Passed } else { Verdict::NoBaseline };
+        let mut verdict = concerns.iter().map(Concern::verdict).chain(from_scores).fold(at_best, Verdict::min);
+
+        let accept_id = accept_id(results, circumstances.head_commit);
+        let mut offered = circumstances.acceptances.iter().filter(|_| verdict == Verdict::Failed);
+        let accepted = offered.clone().rfind(|acceptance| acceptance.id.eq_ignore_ascii_case(&accept_id)).cloned();
+        let lapsed = offered.next_back().filter(|_| accepted.is_none()).cloned();
+        if accepted.is_some() {
+            verdict = Verdict::Accepted;
+        }
+        if verdict == Verdict::Incomplete {
+            // Half a run shows no regression, and no improvement either.
+            let judged = scores.iter_mut().filter(|score| score.status != Status::Removed);
+            judged.for_each(|score| score.status = Status::Unclear);
+        }
+        Self { results, baseline, verdict, accept_id, accepted, lapsed, subjects, scores, concerns }
+    }
+}
+
+fn removed_scores(baseline: &Results, subjects: &[Subject]) -> Vec<Score> {
+    let mut scores = Vec::new();
+    for task in &baseline.tasks {
+        let metrics = task.scorers().unwrap_or_default();
+        for run in &task.runs {
+            let partners = |subject: &&Subject| subject.comparison.as_ref().is_some_and(|other| std::ptr::eq(other.partner.run, run));
+            let kept = subjects.iter().find(partners).map_or(&[][..], |subject| subject.metrics);
+            let gone = metrics.iter().enumerate().filter(|(_, old)| kept.iter().all(|new| new.spec.label != old.spec.label));
+            scores.extend(gone.map(|(at, metric)| Score::removed(task, run, at, metric)));
+        }
+    }
+    scores
+}

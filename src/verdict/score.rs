@@ -1,0 +1,164 @@
+//! The lines of the table: each metric on each target, whole and by slice.
+
+use serde::Serialize;
+
+use super::gate::{Finding, Status};
+use super::{Comparison, Subject, evidence};
+use crate::metric::{Metric, Scale};
+use crate::results::{Run, TaskResults, Trial, trials_of};
+use crate::stats::{EPSILON, Moments};
+
+const CONFIDENCE: f64 = 0.95;
+
+/// One score, as `report.json` holds it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Score {
+    /// The task's key.
+    pub task: String,
+    /// The target's label.
+    pub model: String,
+    /// The metric's label.
+    pub metric: String,
+    /// The slice's name, or none for all rows.
+    pub slice: Option<String>,
+    /// The score on this run's rows.
+    pub value: Option<f64>,
+    /// How many rows this run scored.
+    pub rows: usize,
+    /// The baseline's score on the rows that both sides share.
+    pub baseline: Option<f64>,
+    /// The change on those rows.
+    pub delta: Option<f64>,
+    /// The 95% interval of the change.
+    pub interval: Option<(f64, f64)>,
+    /// How many rows both sides share.
+    pub shared_rows: usize,
+    /// How many of those scored worse at first.
+    pub broke: Option<usize>,
+    /// How many of those scored better at first.
+    pub fixed: Option<usize>,
+    /// What became of the score.
+    pub status: Status,
+    /// Whether it may fail the build.
+    pub gated: bool,
+    /// The baseline's own stored score, where the requests and the scoring have both changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stored_baseline: Option<f64>,
+    /// What its numbers mean.
+    #[serde(skip)]
+    pub scale: Scale,
+    /// The positions of its subject and its metric, unless it was removed.
+    #[serde(skip)]
+    pub place: Option<(usize, usize)>,
+    /// The gate's word on it.
+    #[serde(skip)]
+    pub finding: Option<Finding>,
+}
+
+impl Score {
+    /// This run's score on the rows that both sides share, or else on all.
+    pub fn shared_value(&self) -> Option<f64> {
+        self.baseline.zip(self.delta).map(|(baseline, delta)| baseline + delta).or(self.value)
+    }
+
+    fn alone(task: &TaskResults, run: &Run, at: usize, metric: &Metric, rows: &[usize]) -> Self {
+        let is_scored = |row: &&usize| first_tallies(&run.trials, **row, at).next().is_some();
+        Self {
+            task: task.key.clone(),
+            model: run.target.label.clone(),
+            metric: metric.spec.label.clone(),
+            slice: None,
+            value: over(&run.trials, rows, at, metric),
+            rows: rows.iter().filter(is_scored).count(),
+            baseline: None,
+            delta: None,
+            interval: None,
+            shared_rows: 0,
+            broke: None,
+            fixed: None,
+            status: Status::New,
+            gated: metric.spec.common.gate,
+            stored_baseline: None,
+            scale: metric.scale,
+            place: None,
+            finding: None,
+        }
+    }
+
+    /// A score of the baseline that this run does not have.
+    pub(super) fn removed(task: &TaskResults, run: &Run, at: usize, metric: &Metric) -> Self {
+        let stored = Self::alone(task, run, at, metric, &(0..task.dataset.records.len()).collect::<Vec<_>>());
+        Self { value: None, rows: 0, baseline: stored.value, status: Status::Removed, ..stored }
+    }
+
+    fn compare(&mut self, run: &Run, comparison: &Comparison, at: usize, metric: &Metric, rows: &[usize], finding: &Finding) {
+        let pairs = &comparison.contest.series[at].pairs;
+        let answered = |row: &usize| pairs[*row].as_ref().filter(|pair| pair.candidate.is_some());
+        let shared: Vec<usize> = rows.iter().copied().filter(|row| answered(row).is_some()).collect();
+        self.finding = Some(finding.clone());
+        if shared.is_empty() {
+            // Every answer was reused, so there is no new time to compare.
+            self.status = if metric.scale == Scale::Seconds { Status::Steady } else { Status::New };
+            return;
+        }
+        let gaps = || shared.iter().filter_map(answered).map(|pair| pair.gap());
+        let is_share = metric.scale == Scale::Share;
+        let changes: Moments = gaps().map(|gap| if is_share { -gap } else { gap }).collect();
+        self.baseline = over(&run.base_trials, &shared, at, metric);
+        self.delta = over(&run.trials, &shared, at, metric).zip(self.baseline).map(|(value, baseline)| value - baseline);
+        let bounded = |end: f64| if is_share { end.clamp(-1.0, 1.0) } else { end };
+        self.interval = changes.interval(CONFIDENCE).map(|(low, high)| (bounded(low), bounded(high)));
+        self.shared_rows = shared.len();
+        self.broke = is_share.then(|| gaps().filter(|&gap| gap > EPSILON).count());
+        self.fixed = is_share.then(|| gaps().filter(|&gap| gap < -EPSILON).count());
+        self.status = finding.status;
+        self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared).filter(|_| is_share && self.slice.is_none());
+    }
+}
+
+/// A subject's scores: for each metric the whole, then its slices.
+pub(super) fn of(position: usize, subject: &Subject) -> Vec<Score> {
+    let Subject { task, run, .. } = subject;
+    let all_rows: Vec<usize> = (0..task.dataset.records.len()).collect();
+    let slices = evidence::slices(&task.dataset);
+    let mut scores = Vec::new();
+    for (at, metric) in subject.metrics.iter().enumerate() {
+        let sliced = slices.iter().enumerate().filter(|_| metric.scale == Scale::Share);
+        let parts = sliced.map(|(index, (name, rows))| (Some((index, name)), rows));
+        for (slice, rows) in [(None, &all_rows)].into_iter().chain(parts) {
+            let mut score = Score::alone(task, run, at, metric, rows);
+            (score.slice, score.place) = (slice.map(|(_, name)| name.clone()), Some((position, at)));
+            if let Some(comparison) = &subject.comparison {
+                let findings = &comparison.findings[at];
+                let finding = slice.map_or(&findings.whole, |(index, _)| &findings.slices[index]);
+                score.compare(run, comparison, at, metric, rows, finding);
+            }
+            scores.push(score);
+        }
+    }
+    scores
+}
+
+fn first_tallies(trials: &[Trial], row: usize, at: usize) -> impl Iterator<Item = &crate::metric::Tally> {
+    trials_of(trials, row).iter().filter(|trial| trial.is_first()).filter_map(move |trial| trial.scores[at].as_ref())
+}
+
+fn over(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric) -> Option<f64> {
+    metric.aggregate(rows.iter().flat_map(|&row| first_tallies(trials, row, at)))
+}
+
+/// When a change asks for a new form of answer and scores that form, the old answers may score 0 unfairly, which
+/// would hide any drop. So the baseline's own scores get a say.
+fn stored_baseline(run: &Run, comparison: &Comparison, at: usize, metric: &Metric, shared: &[usize]) -> Option<f64> {
+    let Comparison { lineup, partner, .. } = comparison;
+    let differs = |(trial, base): (&Trial, &Trial)| partner.may_differ(trial, base);
+    let asked_otherwise = |&row: &usize| trials_of(&run.trials, row).first().zip(trials_of(&run.base_trials, row).first()).is_some_and(differs);
+    shared.iter().find(|row| asked_otherwise(row))?;
+    let stored_at = lineup.base.metrics.iter().position(|spec| spec.label == metric.spec.label)?;
+    let stored_metric = lineup.base.scorers().ok()?.swap_remove(stored_at);
+    let (rows, base_rows): (Vec<usize>, Vec<usize>) =
+        shared.iter().filter_map(|&row| Some((row, lineup.base_rows[row]?))).unzip();
+    let stored = over(&partner.run.trials, &base_rows, stored_at, &stored_metric)?;
+    let lost_in_rescoring = stored - over(&run.base_trials, &rows, at, metric)?;
+    (lost_in_rescoring > EPSILON).then_some(stored)
+}
