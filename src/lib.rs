@@ -3,6 +3,8 @@ pub mod config;
 pub mod data;
 pub mod error;
 pub mod metric;
+pub mod pipeline;
+pub mod report;
 pub mod results;
 pub mod runner;
 pub mod secrets;

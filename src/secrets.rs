@@ -86,6 +86,7 @@ impl Setting {
 /// Replaces secret values in text.
 #[derive(Clone, Default)]
 pub struct Scrubber {
+    values: BTreeSet<String>,
     secrets: Option<AhoCorasick>,
 }
 
@@ -106,6 +107,15 @@ impl Scrubber {
             .filter(|value| value.chars().count() >= SHORTEST_SECRET && value.parse::<f64>().is_err())
             .flat_map(spellings)
             .collect();
+        Self::of(patterns)
+    }
+
+    /// A scrubber that knows the secrets of both.
+    pub fn and(&self, other: &Self) -> Result<Self> {
+        Self::of(&self.values | &other.values)
+    }
+
+    fn of(patterns: BTreeSet<String>) -> Result<Self> {
         if patterns.is_empty() {
             return Ok(Self::default());
         }
@@ -113,7 +123,7 @@ impl Scrubber {
             .match_kind(MatchKind::LeftmostLongest)
             .build(&patterns)
             .map_err(|error| Error::Config(format!("the environment's secrets are too large: {error}")))?;
-        Ok(Self { secrets: Some(secrets) })
+        Ok(Self { values: patterns, secrets: Some(secrets) })
     }
 
     /// The text without secrets.

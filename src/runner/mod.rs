@@ -6,7 +6,7 @@ mod pool;
 mod retry;
 mod store;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -77,6 +77,7 @@ struct State {
     /// This run's calls, so that equal requests are paid for once, even while in flight.
     made: HashMap<Fingerprint, Arc<Call>>,
     pending: HashMap<Fingerprint, Arc<OnceCell<Arc<Call>>>>,
+    sent: HashSet<Fingerprint>,
     accounts: HashMap<Fingerprint, Arc<Account>>,
     pools: HashMap<Fingerprint, Arc<Pool>>,
     requests: Requests,
@@ -139,7 +140,7 @@ impl Runner {
     }
 
     async fn make(&self, lane: &Lane, request: &Request, fingerprint: Fingerprint) -> Arc<Call> {
-        let (outcome, took) = self.persist(lane, request).await;
+        let (outcome, took) = self.persist(lane, request, fingerprint).await;
         let call = Arc::new(Call::new(fingerprint, outcome, took));
         if call.is_reusable()
             && let Some(Err(error)) = self.setup.journal.as_ref().map(|journal| journal.append(&call))
@@ -162,19 +163,18 @@ impl Runner {
     }
 
     /// Attempts a request until it has an outcome. A request that waits to retry holds no slot.
-    async fn persist(&self, lane: &Lane, request: &Request) -> (Outcome, Option<Duration>) {
+    async fn persist(&self, lane: &Lane, request: &Request, fingerprint: Fingerprint) -> (Outcome, Option<Duration>) {
         let retry = &self.setup.retry;
-        let (mut failures, mut answers_seen, mut is_sent) = (0, lane.answers(), false);
+        let (mut failures, mut answers_seen) = (0, lane.answers());
         loop {
             let slot = lane.pool.slot().await;
             if lane.halted().is_none() && self.stopped().is_none() {
                 slot.turn().await;
             }
             let probation = lane.account.probation.acquire().await;
-            if let Some(reason) = lane.halted().or_else(|| self.depart(!is_sent)) {
+            if let Some(reason) = lane.halted().or_else(|| self.depart(fingerprint)) {
                 return (Outcome::Unreached(reason), None);
             }
-            is_sent = true;
             let start = Instant::now();
             let result = lane.backend.ask(request, &self.attempt).await;
             let took = start.elapsed();
@@ -221,7 +221,7 @@ impl Runner {
     }
 
     /// Counts an attempt as on its way, or gives the reason why it may not go.
-    fn depart(&self, is_first_attempt: bool) -> Option<String> {
+    fn depart(&self, fingerprint: Fingerprint) -> Option<String> {
         let mut state = lock(&self.state);
         if let Some(budget) = self.setup.budget_usd {
             let promised = state.in_flight as f64 * state.spent / state.priced.max(1) as f64;
@@ -231,7 +231,7 @@ impl Runner {
         }
         if self.stopped.get().is_none() {
             state.in_flight += 1;
-            state.requests.sent += usize::from(is_first_attempt);
+            state.requests.sent += usize::from(state.sent.insert(fingerprint));
         }
         self.stopped.get().cloned()
     }

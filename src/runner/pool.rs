@@ -12,7 +12,7 @@ use super::lock;
 pub const STARTING_CONCURRENCY: usize = 4;
 const MOST_CONCURRENCY: usize = 256;
 /// Twice the slots must give this many times the throughput, or the server was only queueing.
-const WORTHWHILE_GAIN: f64 = 1.25;
+const WORTHWHILE_GAIN: f64 = 1.4;
 /// Epochs to sit out before trying more slots again.
 const REST_EPOCHS: u32 = 8;
 

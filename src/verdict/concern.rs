@@ -1,5 +1,6 @@
 //! What bears on the verdict besides the gate's findings.
 
+use super::evidence::{self, Shortfall};
 use super::gate::Status;
 use super::{Lineup, Score, Subject, Verdict, loosening};
 use crate::config::GateSettings;
@@ -88,14 +89,13 @@ pub(super) fn about_reach(subjects: &[Subject], scores: &[Score], gate: &GateSet
     let is_sure_to_fail = scores.iter().any(|score| score.gated && score.status == Status::Regressed && !is_undecided(&score));
     let mut concerns = Vec::new();
     for (subject, Subject { run, .. }) in subjects.iter().enumerate() {
-        let firsts = || run.trials.iter().filter(|trial| trial.is_first());
-        let share = |test: fn(&Trial) -> Option<&str>| firsts().filter_map(test).count() as f64 / firsts().count() as f64;
         let own = || scores.iter().enumerate().filter(move |(_, score)| score.place.is_some_and(|(owner, _)| owner == subject));
-        let (failed, unreached) = (share(Trial::failure), share(Trial::unreached));
-        if failed > 0.5 || (failed > 0.0 && failed + unreached >= 1.0 - EPSILON) {
-            concerns.push(Concern::MostlyFailed { subject });
-        } else if unreached > gate.max_unreached + EPSILON || unreached == 1.0 {
-            concerns.push(Concern::Unreached { subject, is_close_call: false });
+        let unreached = evidence::share_of_first(run, Trial::unreached);
+        if let Some(shortfall) = evidence::shortfall(run, gate) {
+            concerns.push(match shortfall {
+                Shortfall::MostlyFailed => Concern::MostlyFailed { subject },
+                Shortfall::Unreached => Concern::Unreached { subject, is_close_call: false },
+            });
         } else if !is_sure_to_fail && own().any(|(_, score)| is_undecided(&score) || straddles_bound(subjects, score, unreached)) {
             concerns.push(Concern::Unreached { subject, is_close_call: true });
         } else {

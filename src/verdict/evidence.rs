@@ -10,6 +10,7 @@ use crate::config::GateSettings;
 use crate::data::Dataset;
 use crate::metric::{Metric, Scale};
 use crate::results::{Run, Trial, trials_of};
+use crate::stats::EPSILON;
 
 /// The share of retests that may be unreached before the rest no longer count as a full check.
 const MOST_LOST_RETESTS: f64 = 0.1;
@@ -33,6 +34,31 @@ pub fn slices(dataset: &Dataset) -> IndexMap<String, Vec<usize>> {
         slices.extend(by_value.into_values().map(|(value, rows)| (name(value), rows)));
     }
     slices
+}
+
+/// Why a run's first answers are too few to judge.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shortfall {
+    /// Over half failed, which may be someone's outage.
+    MostlyFailed,
+    /// More were unreached than the gate allows.
+    Unreached,
+}
+
+/// The share of a run's first answers for which `reason` gives one.
+pub fn share_of_first(run: &Run, reason: fn(&Trial) -> Option<&str>) -> f64 {
+    let firsts = || run.trials.iter().filter(|trial| trial.is_first());
+    firsts().filter_map(reason).count() as f64 / firsts().count().max(1) as f64
+}
+
+/// Whether a run is incomplete, whatever it is compared with.
+pub fn shortfall(run: &Run, gate: &GateSettings) -> Option<Shortfall> {
+    let (failed, unreached) = (share_of_first(run, Trial::failure), share_of_first(run, Trial::unreached));
+    let has_no_answer = failed + unreached >= 1.0 - EPSILON;
+    if failed > 0.5 || (failed > 0.0 && has_no_answer) {
+        return Some(Shortfall::MostlyFailed);
+    }
+    (unreached > gate.max_unreached + EPSILON || has_no_answer).then_some(Shortfall::Unreached)
 }
 
 /// Whether too many of these trials' retests were unreached.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use super::gate::Method;
-use crate::call::Trust;
+use crate::call::{Target, Trust};
 use crate::data::{Dataset, Record, same_name};
 use crate::metric::Scale;
 use crate::results::{Results, Run, Scoring, TaskResults, Trial, trials_of};
@@ -72,7 +72,16 @@ impl<'a> Lineup<'a> {
     }
 }
 
-impl Partner<'_> {
+impl<'a> Partner<'a> {
+    /// Whose prices apply to the base's answers. Correcting a model's price must move both sides alike.
+    pub fn priced_like<'b>(&self, candidate: &'b Target) -> &'b Target
+    where
+        'a: 'b,
+    {
+        let name = |target: &'b Target| target.model.as_ref().map(|model| &model.name);
+        if name(candidate) == name(&self.run.target) { candidate } else { &self.run.target }
+    }
+
     /// Whether `trial` and the base's may have been put to different code or different requests.
     pub fn may_differ(&self, trial: &Trial, base_trial: &Trial) -> bool {
         self.run.target.trust == Trust::Opaque || !trial.asks_same_as(base_trial)

@@ -1,0 +1,54 @@
+//! A baseline that is a commit's config, evaluated now.
+
+use super::session::Session;
+use crate::call::{Target, Trust};
+use crate::config::Plan;
+use crate::error::{Error, Result};
+use crate::results::Results;
+use crate::text::count;
+
+/// The part of a base commit's plan that can be evaluated without that commit's code.
+///
+/// That is its pinned models, its recorded answers, and targets whose declared files are the same in `candidate`.
+pub fn evaluable(mut base: Plan, candidate: &Plan) -> Result<Plan> {
+    let unchanged = |target: &Target| {
+        let mut present = candidate.tasks.iter().flat_map(|task| &task.targets);
+        present.find(|other| other.trust == Trust::DeclaredFiles && other.identity == target.identity)
+    };
+    let mut left_out = Vec::new();
+    for task in &mut base.tasks {
+        task.targets.retain_mut(|target| match (target.trust, unchanged(target)) {
+            (Trust::Pinned | Trust::Recorded, _) => true,
+            (_, Some(present)) => {
+                target.answers = present.answers.clone();
+                true
+            }
+            (_, None) => {
+                left_out.push(target.label.clone());
+                false
+            }
+        });
+    }
+    base.tasks.retain(|task| !task.targets.is_empty());
+    match left_out.first() {
+        Some(label) if base.tasks.is_empty() => Err(Error::Config(format!(
+            "`{label}` cannot be evaluated at another commit, as that would run today's code or server. \
+             Run it on that commit with `--out base`, then here with `--baseline base/results.json`. \
+             If it is a model whose behaviour never changes, give it `pinned: true`"
+        ))),
+        _ => Ok(base),
+    }
+}
+
+/// The base's results, and why they cannot be trusted, if so.
+pub(super) async fn evaluate(session: &Session<'_>, commit: String) -> (Results, Option<String>) {
+    let mut results = Results::planned(session.plan, Some(commit));
+    session.first_answers(&mut results).await;
+    let problem = results.runs().find_map(|run| {
+        let reasons: Vec<&str> = run.trials.iter().filter_map(|trial| trial.unreached()).collect();
+        let is_too_many = reasons.len() as f64 > session.plan.gate.max_unreached * run.trials.len() as f64;
+        let reason = reasons.first().filter(|_| is_too_many)?;
+        Some(format!("the base could not be evaluated, with {} unreached: {reason}", count(reasons.len(), "row")))
+    });
+    (results, problem)
+}

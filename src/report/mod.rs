@@ -1,0 +1,202 @@
+//! One [`View`] of an assessment, and its renderings: JSON, Markdown and a terminal's.
+
+mod causes;
+mod changes;
+mod markdown;
+mod markup;
+mod numbers;
+mod remarks;
+mod rows;
+mod scores;
+mod terminal;
+mod view;
+
+use std::time::Duration;
+
+use serde::Serialize;
+
+pub use markdown::Template;
+pub use markup::{Cell, Text};
+pub use view::{Column, Fold, Table, View};
+
+use crate::runner::Requests;
+use crate::secrets::Scrubber;
+use crate::verdict::{Acceptance, Assessment, Comparison, Score, Subject, Verdict};
+use rows::{Listed, Movement};
+
+/// The version of `report.json`'s format.
+const FORMAT: u64 = 1;
+/// The full report is also the job summary, all of which GitHub drops past 1 MiB.
+const FULL_REPORT_BYTES: usize = 1_000_000;
+const FULL_REPORT_ROWS: usize = 1000;
+const COMMENT_ROWS: usize = 20;
+
+/// How a report speaks.
+#[derive(Clone, Debug)]
+pub struct Presentation {
+    /// What to call the baseline, such as its branch.
+    pub base_name: String,
+    /// What to call this run, in the caller's own words.
+    pub candidate_name: String,
+    /// Whether the text of rows and answers may be shown.
+    pub show_rows: bool,
+    /// Whether a failure can be accepted with a comment.
+    pub takes_comments: bool,
+    /// The options that `show` needs in order to find this run.
+    pub show_options: Vec<String>,
+    /// The commit to name, where it is not the one that was evaluated.
+    pub head_commit: Option<String>,
+    /// The address of the full report.
+    pub link: Option<String>,
+    /// More to mention.
+    pub remarks: Vec<String>,
+    /// The user's template.
+    pub template: Option<Template>,
+}
+
+impl Default for Presentation {
+    fn default() -> Self {
+        Self {
+            base_name: "baseline".into(),
+            candidate_name: "this run".into(),
+            show_rows: true,
+            takes_comments: false,
+            show_options: Vec::new(),
+            head_commit: None,
+            link: None,
+            remarks: Vec::new(),
+            template: None,
+        }
+    }
+}
+
+/// A run's report. Serialised, it is `report.json`.
+#[derive(Serialize)]
+pub struct Report {
+    format: u64,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// Its cause, as plain text.
+    pub headline: String,
+    /// The id that accepts this behaviour.
+    pub accept_id: String,
+    /// The acceptance that turned a failure, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<Acceptance>,
+    /// The requests that the run made.
+    pub requests: Requests,
+    /// In the config's order, whole datasets before slices.
+    pub scores: Vec<Score>,
+    /// The process's exit code.
+    #[serde(skip)]
+    pub exit_code: u8,
+    /// All that the report says.
+    #[serde(skip)]
+    pub view: View,
+    #[serde(skip)]
+    template: Option<Template>,
+    #[serde(skip)]
+    scrubber: Scrubber,
+}
+
+impl Report {
+    /// Puts an assessment into words. `took` is none where nothing was run.
+    pub fn new(assessment: &Assessment, requests: Requests, took: Option<Duration>, presentation: &Presentation, scrubber: Scrubber) -> Self {
+        // The name also goes into titles, where it cannot be quoted.
+        let base = Some(presentation.base_name.clone()).filter(|name| markup::is_plain_word(name)).unwrap_or_else(|| "base".into());
+        let reporter = Reporter { assessment, presentation, base, movements: rows::movements(&assessment.subjects) };
+        let view = reporter.view(requests, took);
+        let mut accepted = assessment.accepted.clone();
+        accepted.iter_mut().flat_map(|accepted| &mut accepted.reason).for_each(|reason| scrubber.scrub(reason));
+        Self {
+            format: FORMAT,
+            verdict: assessment.verdict,
+            headline: scrubber.clean(&view.headline.plain()).into_owned(),
+            accept_id: assessment.accept_id.clone(),
+            accepted,
+            requests,
+            scores: assessment.scores.clone(),
+            exit_code: assessment.verdict.exit_code(assessment.results.gate.strict),
+            view,
+            template: presentation.template.clone(),
+            scrubber,
+        }
+    }
+
+    /// The short report, for a comment or a check.
+    pub fn markdown(&self, most_bytes: usize) -> String {
+        markdown::render(&self.view, self.template.as_ref(), &self.scrubber, COMMENT_ROWS, most_bytes)
+    }
+
+    /// The long report, for `report.md` and the job summary.
+    pub fn full_markdown(&self) -> String {
+        markdown::render(&self.view, self.template.as_ref(), &self.scrubber, FULL_REPORT_ROWS, FULL_REPORT_BYTES)
+    }
+
+    /// The report for a terminal or a log.
+    pub fn plain(&self) -> String {
+        self.scrubber.clean(&terminal::render(&self.view.trimmed(COMMENT_ROWS))).into_owned()
+    }
+}
+
+/// Builds the view. Each of its parts has a file.
+struct Reporter<'a> {
+    assessment: &'a Assessment<'a>,
+    presentation: &'a Presentation,
+    /// The baseline's name, which is safe anywhere.
+    base: String,
+    movements: Vec<(Movement, Listed)>,
+}
+
+impl Reporter<'_> {
+    fn view(&self, requests: Requests, took: Option<Duration>) -> View {
+        let verdict = self.assessment.verdict;
+        let brief = matches!(verdict, Verdict::Passed | Verdict::NoBaseline);
+        let (data_changes, data_fold) = self.data_changes().unzip();
+        let mut causes = self.causes().into_iter();
+        let (headline, detail) = match causes.next() {
+            Some(cause) if verdict == Verdict::Incomplete => (format!("Incomplete: {}", cause.what), cause.detail),
+            Some(cause) if verdict == Verdict::Accepted => (format!("Accepted: {}", cause.what), cause.detail),
+            Some(cause) => (cause.what, cause.detail),
+            None => (self.all_clear(data_changes.as_deref()), None),
+        };
+        let other_causes = causes.map(|cause| format!("Also, {}. {}", cause.what, cause.detail.unwrap_or_default()));
+        let notes = self.acceptance().into_iter().chain(detail).chain(other_causes);
+        let (broken, row_folds) = self.row_tables(brief);
+        let folds = self.config_fold().into_iter().chain(row_folds).chain(data_fold).chain(self.slices_fold());
+        View {
+            verdict: verdict.name(),
+            icon: match verdict {
+                Verdict::Incomplete => "⛔",
+                Verdict::Failed => "❌",
+                Verdict::Accepted => "☑️",
+                Verdict::Warning => "⚠️",
+                Verdict::NoBaseline => "ℹ️",
+                Verdict::Passed => "✅",
+            },
+            headline: Text(headline),
+            brief,
+            summary: self.summary(),
+            notes: notes.map(|note| Text(note.trim_end().to_owned())).collect(),
+            // The score of half a run would be taken for the score.
+            scores: if self.is_incomplete() { Table::default() } else { self.score_table() },
+            broken,
+            folds: folds.chain(self.method_fold(brief)).filter(|fold| !self.is_incomplete() || fold.title != scores::SLICES_TITLE).collect(),
+            advice: self.advice(),
+            footer: self.footer(requests, took),
+        }
+    }
+
+    fn is_incomplete(&self) -> bool {
+        self.assessment.verdict == Verdict::Incomplete
+    }
+
+    fn comparisons(&self) -> impl Iterator<Item = &Comparison<'_>> {
+        self.assessment.subjects.iter().filter_map(|subject| subject.comparison.as_ref())
+    }
+
+    /// ` of model`, where the report has several.
+    fn of_model(&self, subject: &Subject) -> String {
+        if self.assessment.subjects.len() > 1 { format!(" of {}", markup::code(&subject.run.target.label)) } else { String::new() }
+    }
+}

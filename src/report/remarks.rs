@@ -1,0 +1,116 @@
+//! The small print: how the run went, what to do next, and the footer.
+
+use std::time::Duration;
+
+use super::markup::{Text, code, quoted};
+use super::rows::Movement;
+use super::view::Fold;
+use super::{Reporter, numbers};
+use crate::call::{Finish, Reply, Trust};
+use crate::runner::Requests;
+use crate::text::{count, thousands};
+use crate::verdict::Verdict;
+
+const SHORT_COMMIT: usize = 7;
+
+impl Reporter<'_> {
+    pub(super) fn method_fold(&self, is_brief: bool) -> Option<Fold> {
+        let mut lines: Vec<String> = self.sensitivity().filter(|_| !is_brief && !self.is_incomplete()).into_iter().collect();
+        if self.comparisons().any(|comparison| comparison.contest.rounds > 0) {
+            lines.push("Rows were asked again to rule out luck. \"(5 of 5)\" means that all five answers scored like the one shown.".into());
+        }
+        if let Some(baseline) = self.assessment.baseline.filter(|_| self.cannot_see_drift()) {
+            lines.push(format!(
+                "Only this version could be asked again. The answers of {} are {} old, and a provider's drift since then would look like this change.",
+                self.base,
+                numbers::age(self.assessment.results.started.as_second() - baseline.started.as_second()),
+            ));
+        }
+        for subject in &self.assessment.subjects {
+            let (target, model) = (&subject.run.target, code(&subject.run.target.label));
+            let replies = |test: fn(&Reply) -> bool| {
+                subject.run.trials.iter().filter(|trial| trial.is_first() && trial.reply().is_some_and(test)).count()
+            };
+            if replies(|reply| reply.temperature_dropped) > 0 {
+                lines.push(format!("{model} refused the default temperature of 0, and was asked without one."));
+            }
+            if let cut_off @ 1.. = replies(|reply| reply.finish == Finish::CutOff) {
+                lines.push(format!("{model} was cut off in {}. A higher `max_tokens` lets it finish.", count(cut_off, "answer")));
+            }
+            if let refused @ 1.. = replies(|reply| reply.finish == Finish::Refused) {
+                lines.push(format!("{model} refused {}.", count(refused, "request")));
+            }
+            if target.trust == Trust::Opaque {
+                let line = match target.model {
+                    Some(_) => "If its server always behaves the same, add `pinned: true` to its entry",
+                    None => "Add `depends_on: [its files]` to its entry",
+                };
+                lines.push(format!("{model} is asked afresh on every run. {line}, and unchanged rows cost nothing."));
+            }
+        }
+        lines.extend(self.presentation.remarks.iter().map(|remark| quoted(remark, 400)));
+        (!lines.is_empty()).then(|| Fold { title: "About this run".into(), lines: lines.into_iter().map(Text).collect(), ..Fold::default() })
+    }
+
+    /// Who accepted the failure, or that an earlier acceptance no longer holds.
+    pub(super) fn acceptance(&self) -> Option<String> {
+        if let Some(lapsed) = &self.assessment.lapsed {
+            return Some(format!("The acceptance {} has lapsed: it was given for other behaviour than this run's.", code(&lapsed.id)));
+        }
+        let accepted = self.assessment.accepted.as_ref()?;
+        let by = accepted.by.as_deref().map_or_else(|| "with `--accept`".into(), |by| format!("by {}", code(by)));
+        let reason = accepted.reason.as_deref().map(|reason| format!(": {}", quoted(reason, 300)));
+        Some(format!("Accepted as intended {by}{}. This lapses when the behaviour changes again.", reason.unwrap_or_default()))
+    }
+
+    pub(super) fn advice(&self) -> Text {
+        let (presentation, id) = (self.presentation, &self.assessment.accept_id);
+        let reproduce = self.moved(Movement::Broke).first().map(|listed| {
+            let row = &self.assessment.subjects[listed.subject].task.dataset.records[listed.row].id;
+            let words = ["eval-action", "show"].into_iter().chain(presentation.show_options.iter().map(String::as_str));
+            let words = words.chain(row.starts_with('-').then_some("--")).chain([&**row]);
+            format!("Reproduce: {}.", quoted(&words.map(for_shell).collect::<Vec<_>>().join(" "), 300))
+        });
+        let accept = if presentation.takes_comments {
+            format!("Intended? Comment `/eval accept {id} <reason>` and re-run the job.")
+        } else {
+            format!("Intended? Run again with `--accept {id}`.")
+        };
+        let sentences = match self.assessment.verdict {
+            Verdict::Failed => [reproduce, Some(accept)],
+            Verdict::Warning | Verdict::Accepted => [reproduce, None],
+            Verdict::Incomplete if presentation.takes_comments => [Some("Re-run the job once the cause is gone.".into()), None],
+            Verdict::Incomplete => [Some("Once the cause is gone, `eval-action run --resume` asks only for what is missing.".into()), None],
+            Verdict::NoBaseline | Verdict::Passed => [None, None],
+        };
+        Text(sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+
+    pub(super) fn footer(&self, requests: Requests, took: Option<Duration>) -> Text {
+        let results = self.assessment.results;
+        let short = |commit: Option<&str>| {
+            commit.and_then(|commit| commit.get(..SHORT_COMMIT)).filter(|commit| commit.bytes().all(|digit| digit.is_ascii_hexdigit())).map(str::to_owned)
+        };
+        let candidate = short(self.presentation.head_commit.as_deref().or(results.commit.as_deref()));
+        let against = self.assessment.baseline.map(|baseline| {
+            let commit = short(baseline.commit.as_deref()).map(|commit| format!(" {commit}")).unwrap_or_default();
+            let age = results.started.as_second() - baseline.started.as_second();
+            let age = (age >= 60).then(|| format!(" ({} old)", numbers::age(age))).unwrap_or_default();
+            format!("against {}{commit}{age}", self.base)
+        });
+        let parts = [
+            Some(candidate.into_iter().chain(against).collect::<Vec<_>>().join(" ")),
+            took.map(|_| format!("{}, {} reused", count(requests.sent, "request"), thousands(requests.reused))),
+            took.filter(|_| requests.sent > 0).map(|_| requests.cost_usd.map_or_else(|| "cost unknown".into(), numbers::dollars)),
+            took.map(|took| numbers::seconds(took.as_secs_f64())),
+            self.presentation.link.as_ref().map(|link| format!("[full report]({link})")),
+        ];
+        Text(parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · "))
+    }
+}
+
+/// A word that a shell takes as it is, since a reader will paste it into one.
+fn for_shell(word: &str) -> String {
+    let is_plain = !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "-_./:=+,@".contains(letter));
+    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

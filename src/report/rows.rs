@@ -1,0 +1,197 @@
+//! The rows that moved, sorted by what moved them.
+
+use std::collections::HashSet;
+
+use super::Reporter;
+use super::markup::{Cell, code, quoted};
+use super::view::{Fold, Table};
+use crate::call::Finish;
+use crate::data::Record;
+use crate::metric::{Metric, Scale};
+use crate::results::{Trial, trials_of};
+use crate::stats::{EPSILON, mean};
+use crate::text::count;
+use crate::verdict::gate::{Method, Pair, Status};
+use crate::verdict::{Subject, evidence};
+
+const LONGEST_TEXT: usize = 100;
+const LONGEST_READING: usize = 40;
+/// More than any format has room for.
+const MOST_ROWS: usize = 1000;
+const ROWS_ABOVE_THE_FOLD: usize = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Movement {
+    Broke,
+    /// It scores differently from one answer to the next, without this change too as far as we can tell.
+    Varies,
+    Drifted,
+    Fixed,
+}
+
+/// A row of a subject, seen through one metric.
+#[derive(Clone, Copy)]
+pub struct Listed {
+    pub subject: usize,
+    pub metric: Option<usize>,
+    pub row: usize,
+}
+
+/// Each changed row under each metric of quality, the most telling first.
+pub fn movements(subjects: &[Subject]) -> Vec<(Movement, Listed)> {
+    let mut found = Vec::new();
+    for (subject, comparison) in subjects.iter().enumerate().filter_map(|(at, subject)| Some((at, subject.comparison.as_ref()?))) {
+        let contest = &comparison.contest;
+        let all_series = contest.series.iter().zip(&comparison.findings).enumerate();
+        for (metric, (series, findings)) in all_series.filter(|(_, (series, _))| !series.is_spend) {
+            let slices = || contest.slices.iter().zip(&findings.slices);
+            let in_bad_slice: HashSet<usize> =
+                slices().filter(|(_, slice)| slice.status == Status::Regressed).flat_map(|(rows, _)| rows).copied().collect();
+            let drifted: HashSet<&usize> = findings.slices.iter().chain([&findings.whole]).flat_map(|finding| &finding.drifted).collect();
+            let pairs = series.pairs.iter().enumerate().filter_map(|(row, pair)| Some((row, pair.as_ref()?)));
+            for (row, pair) in pairs.filter(|(_, pair)| pair.has_changed()) {
+                let movement = match pair.gap() {
+                    _ if drifted.contains(&row) => Movement::Drifted,
+                    _ if !findings.whole.must_pass_lost.contains(&row) && varies(pair, contest.method) => Movement::Varies,
+                    ..0.0 => Movement::Fixed,
+                    _ => Movement::Broke,
+                };
+                let rank = (!series.gated, findings.whole.status, !contest.rows[row].must_pass, !in_bad_slice.contains(&row));
+                found.push((rank, lasting_loss(pair).abs(), movement, Listed { subject, metric: Some(metric), row }));
+            }
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+    found.into_iter().map(|(.., movement, listed)| (movement, listed)).collect()
+}
+
+/// Whether a retest landed nearer to the other side's first answer than to its own.
+fn varies(pair: &Pair, method: Method) -> bool {
+    let crosses = |first: f64, again: &[f64], towards: f64| again.iter().any(|score| (score - first) / towards > 0.5);
+    match method {
+        Method::BothSides => crosses(pair.base, &pair.base_again, -pair.gap()),
+        _ => crosses(pair.base - pair.gap(), &pair.candidate_again, pair.gap()),
+    }
+}
+
+fn lasting_loss(pair: &Pair) -> f64 {
+    let overall = |first, again: &[f64]| mean(again.iter().copied().chain([first])).unwrap_or(first);
+    overall(pair.base, &pair.base_again) - overall(pair.base - pair.gap(), &pair.candidate_again)
+}
+
+impl Reporter<'_> {
+    /// The rows that moved in one way, each once.
+    pub(super) fn moved(&self, wanted: Movement) -> Vec<Listed> {
+        let mut seen = HashSet::new();
+        let rows = self.movements.iter().filter(|(movement, _)| *movement == wanted).map(|(_, listed)| *listed);
+        rows.filter(|listed| seen.insert((listed.subject, listed.row))).collect()
+    }
+
+    /// The rows of each subject that pass a test.
+    pub(super) fn rows_where<Rows: IntoIterator<Item = usize>>(&self, rows_of: impl Fn(&Subject) -> Rows) -> Vec<Listed> {
+        let listed = |(at, subject): (usize, &Subject)| {
+            let metric = subject.metrics.iter().position(|metric| metric.scale == Scale::Share);
+            rows_of(subject).into_iter().map(move |row| Listed { subject: at, metric, row })
+        };
+        self.assessment.subjects.iter().enumerate().flat_map(listed).collect()
+    }
+
+    /// The broken rows to show at once, and the folds of all other rows that moved or were not answered.
+    pub(super) fn row_tables(&self, is_brief: bool) -> (Table, Vec<Fold>) {
+        let broken = self.moved(Movement::Broke);
+        let shown = if is_brief || self.is_incomplete() { 0 } else { broken.len().min(ROWS_ABOVE_THE_FOLD) };
+        let with_first = |reason: fn(&Trial) -> Option<&str>| {
+            self.rows_where(|subject| {
+                let firsts = subject.run.trials.iter().filter(|trial| trial.is_first() && reason(trial).is_some());
+                firsts.map(|trial| trial.row).collect::<std::collections::BTreeSet<_>>()
+            })
+        };
+        let base_failed = self.rows_where(|subject| {
+            let rows = 0..subject.task.dataset.records.len();
+            rows.filter(|&row| evidence::base_failed(trials_of(&subject.run.base_trials, row))).collect::<Vec<_>>()
+        });
+        let base = &self.base;
+        let can_ask_base = self.comparisons().all(|comparison| comparison.contest.method == Method::BothSides);
+        let varying = if can_ask_base { format!("whose answers vary on {base} too") } else { "whose answers vary from run to run".into() };
+        let groups = [
+            (&broken[shown..], if shown > 0 { "more broken row" } else { "row" }, if shown > 0 { "" } else { "scored worse" }.into()),
+            (&self.moved(Movement::Drifted), "row", format!("that {base} now fails too: the provider's drift")),
+            (&self.moved(Movement::Varies), "row", varying),
+            (&self.moved(Movement::Fixed), "row", "scored better".into()),
+            (&with_first(Trial::failure), "row", "failed with an error".into()),
+            (&with_first(Trial::unreached), "row", "unreached, and left out on both sides".into()),
+            (&base_failed, "row", format!("failed with an error on {base}, and left out of the comparison")),
+        ];
+        let fold = |(rows, noun, rest): (&[Listed], &str, String)| {
+            let title = format!("{} {rest}", count(rows.len(), noun)).trim_end().to_owned();
+            (!rows.is_empty()).then(|| Fold { title, table: self.row_table(rows), ..Fold::default() })
+        };
+        (self.row_table(&broken[..shown]), groups.into_iter().filter_map(fold).collect())
+    }
+
+    pub(super) fn row_table(&self, rows: &[Listed]) -> Table {
+        let several_models = self.assessment.subjects.len() > 1;
+        let several_metrics = rows.iter().any(|listed| listed.metric != rows[0].metric);
+        let (has_text, has_base) = (self.presentation.show_rows, self.assessment.baseline.is_some());
+        let is_shown = [true, several_models, several_metrics, has_text, has_text, has_base, true];
+        let titles = ["row", "model", "metric", "input", "expected", &self.base, &self.presentation.candidate_name];
+        let mut table = Table::new(titles.into_iter().zip(is_shown).filter(|(_, shown)| *shown).map(|(title, _)| (title, false)));
+        table.left_out = rows.len().saturating_sub(MOST_ROWS);
+        for &Listed { subject, metric, row } in rows.iter().take(MOST_ROWS) {
+            let Subject { task, run, metrics, .. } = &self.assessment.subjects[subject];
+            let (record, metric) = (&task.dataset.records[row], metric.map(|at| (at, &metrics[at])));
+            let cells = [
+                format!("{}{}", code(&record.id), if record.must_pass { " (must pass)" } else { "" }),
+                code(&run.target.label),
+                metric.map(|(_, metric)| code(&metric.spec.label)).unwrap_or_default(),
+                quoted(&record.fields[..task.dataset.layout.input.len()].join(" · "), LONGEST_TEXT),
+                metric.map(|(_, metric)| expected(metric, record)).unwrap_or_default(),
+                self.answer(trials_of(&run.base_trials, row), metric, record),
+                self.answer(trials_of(&run.trials, row), metric, record),
+            ];
+            table.rows.push(cells.into_iter().zip(is_shown).filter(|(_, shown)| *shown).map(|(cell, _)| Cell(cell)).collect());
+        }
+        table
+    }
+
+    /// A side's first answer, and how many of its answers scored the same.
+    fn answer(&self, trials: &[Trial], metric: Option<(usize, &Metric)>, record: &Record) -> String {
+        let Some(first) = trials.first() else {
+            return "–".into();
+        };
+        let score = |trial: &Trial| metric.and_then(|(at, metric)| metric.aggregate(&trial.scores[at]));
+        let mut text = match first.reply() {
+            Some(reply) if self.presentation.show_rows => {
+                let reading = || metric?.1.readings(record, &reply.text).0;
+                let finish = match reply.finish {
+                    Finish::Stop => "",
+                    Finish::CutOff => ", cut off",
+                    Finish::Refused => ", refused",
+                };
+                gist(&reply.text, reading) + finish
+            }
+            Some(_) => score(first).map_or_else(|| "answered".into(), |score| format!("scored {score:.2}")),
+            None if first.failure().is_some() => format!("error: {}", self.reason(first.failure(), LONGEST_TEXT)),
+            None => format!("unreached: {}", self.reason(first.unreached(), LONGEST_TEXT)),
+        };
+        let scores: Vec<f64> = trials.iter().filter_map(score).collect();
+        if scores.len() > 1 {
+            let alike = scores.iter().filter(|score| (*score - scores[0]).abs() <= EPSILON).count();
+            text += &format!(" ({alike} of {})", scores.len());
+        }
+        text
+    }
+}
+
+fn expected(metric: &Metric, record: &Record) -> String {
+    gist(&metric.expected(record).join(" / "), || metric.readings(record, "").1.into_iter().next())
+}
+
+/// The text. Where it has to be cut, the part that was scored stands after it.
+fn gist(text: &str, reading: impl FnOnce() -> Option<String>) -> String {
+    let is_longer = |text: &str, most| text.chars().nth(most).is_some();
+    match is_longer(text, LONGEST_TEXT).then(reading).flatten().filter(|reading| !is_longer(reading, LONGEST_READING)) {
+        Some(reading) => format!("{} → {}", quoted(text, LONGEST_READING), quoted(&reading, LONGEST_READING)),
+        None => quoted(text, LONGEST_TEXT),
+    }
+}
