@@ -1,1 +1,5 @@
-fn main(){}
+//! The `eval-action` binary.
+
+fn main() -> std::process::ExitCode {
+    eval_action::cli::main()
+}

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::call::{Call, Outcome, Reply, Target};
+use crate::call::{Call, Fingerprint, Outcome, Reply, Target};
 use crate::config::{GateSettings, Plan, Task};
 use crate::data::{Dataset, Record};
 use crate::error::{Error, Result};
@@ -29,6 +29,9 @@ pub struct Results {
     pub written_by: String,
     /// Whether the file may serve as a baseline.
     pub state: State,
+    /// Which part of a run this is, if it is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
     /// When the run started.
     pub started: Timestamp,
     /// The commit that was evaluated, where that is known.
@@ -52,6 +55,39 @@ pub enum State {
     Complete,
     /// Too little to trust.
     Incomplete,
+    /// One shard's first answers.
+    Partial,
+}
+
+/// One of several parts of a run, written `2/4`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shard {
+    /// Which part, from 1.
+    pub index: u16,
+    /// Of how many.
+    pub of: u16,
+}
+
+impl Shard {
+    /// Whether a request falls to this shard. Equal requests fall to the same one, and are paid for once.
+    pub fn holds(self, request: Fingerprint) -> bool {
+        request.number() % u128::from(self.of) + 1 == u128::from(self.index)
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let shard = text.split_once('/').and_then(|(index, of)| Some(Self { index: index.trim().parse().ok()?, of: of.trim().parse().ok()? }));
+        shard.filter(|shard| (1..=shard.of).contains(&shard.index)).ok_or_else(|| format!("`{text}` is no shard. Write 2/4 for the second of four"))
+    }
+}
+
+impl std::fmt::Display for Shard {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}/{}", self.index, self.of)
+    }
 }
 
 /// One task's rows, and each target's answers to them.
@@ -207,7 +243,7 @@ impl TaskResults {
         self.metrics.iter().map(|spec| Metric::new(spec.clone(), &self.dataset.layout)).collect()
     }
 
-    fn is_consistent(&self) -> bool {
+    fn is_consistent(&self, state: State) -> bool {
         let fits = |trial: &Trial| {
             trial.row < self.dataset.records.len() && trial.scores.len() == self.metrics.len() && !trial.calls.is_empty()
         };
@@ -218,7 +254,7 @@ impl TaskResults {
         };
         self.dataset.is_consistent()
             && !self.runs.is_empty()
-            && self.runs.iter().all(|run| is_sound(&run.trials) && is_sound(&run.base_trials) && is_whole(run))
+            && self.runs.iter().all(|run| is_sound(&run.trials) && is_sound(&run.base_trials) && (state == State::Partial || is_whole(run)))
     }
 }
 
@@ -229,6 +265,7 @@ impl Results {
             format: FORMAT,
             written_by: concat!("eval-action ", env!("CARGO_PKG_VERSION")).into(),
             state: State::Incomplete,
+            shard: None,
             started: Timestamp::now(),
             commit,
             config: plan.config.clone(),
@@ -270,6 +307,7 @@ impl Results {
     pub fn check_complete(&self) -> Result<()> {
         match self.state {
             State::Complete => Ok(()),
+            State::Partial => Err(Error::Results("this is one shard of a run. Join the shards with `merge`, and use its results".into())),
             State::Incomplete => Err(Error::Results(
                 "this run was incomplete, so it cannot be a baseline. Run it again until it finishes".into(),
             )),
@@ -296,7 +334,7 @@ impl Results {
     }
 
     fn is_consistent(&self) -> bool {
-        !self.tasks.is_empty() && self.tasks.iter().all(TaskResults::is_consistent)
+        !self.tasks.is_empty() && self.tasks.iter().all(|task| task.is_consistent(self.state))
     }
 }
 

@@ -125,6 +125,22 @@ fn git(folder: &Path, arguments: &[&str]) -> io::Result<Vec<u8>> {
     }
 }
 
+/// The files that a glob matches, relative to `folder` as the glob is. A folder stands for all files under it.
+pub fn glob(source: &dyn Source, folder: &Path, glob: &str) -> Result<Vec<PathBuf>> {
+    let glob = tidy(Path::new(glob));
+    let is_literal = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(['*', '?', '[', '{']);
+    let fixed: PathBuf = glob.iter().take_while(is_literal).collect();
+    let pattern: PathBuf = glob.iter().skip_while(is_literal).collect();
+    let matcher = globset::GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build();
+    let matcher = matcher.map_err(|error| Error::Config(error.to_string()))?.compile_matcher();
+    let root = tidy(&folder.join(&fixed));
+    let matching = |file: PathBuf| {
+        let inside = file.strip_prefix(&root).ok()?;
+        inside.ancestors().any(|path| matcher.is_match(path)).then(|| tidy(&fixed.join(inside)))
+    };
+    Ok(source.files_under(&root)?.into_iter().filter_map(matching).collect())
+}
+
 /// The folder that holds `file`, which is empty for a bare file name.
 pub fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))

@@ -119,6 +119,10 @@ impl Chat {
 
 #[async_trait]
 impl Backend for Chat {
+    fn obstacle(&self) -> Option<&str> {
+        self.endpoint.missing_key()
+    }
+
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
         loop {
             let body = self.body(request);

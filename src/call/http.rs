@@ -67,6 +67,15 @@ impl Endpoint {
         host == "api.openai.com" || host.ends_with(".api.openai.com")
     }
 
+    /// Whether the address is on this machine, which a container cannot see.
+    pub fn is_local(&self) -> bool {
+        matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+    }
+
+    pub(super) fn missing_key(&self) -> Option<&str> {
+        self.key.as_ref().err().map(String::as_str)
+    }
+
     /// A hash of the address without its credentials.
     pub fn address(&self) -> Fingerprint {
         let origin = self.url.origin().ascii_serialization();
@@ -82,11 +91,10 @@ impl Endpoint {
     }
 
     pub(super) async fn post(&self, body: Vec<u8>, timeout: Duration) -> Result<Response, Fault> {
-        let key = self.key.as_ref().map_err(|reason| FaultKind::BadAccount.because(reason))?;
         let client = self.client.get_or_init(|| client_builder(&self.url).build()).as_ref();
         let client = client.map_err(|error| FaultKind::BadAccount.because(describe_error(error)))?;
         let mut request = client.post(self.url.clone()).headers(self.headers.clone());
-        if let Some(key) = key {
+        if let Ok(Some(key)) = &self.key {
             request = request.bearer_auth(key);
         }
         let lost = |error: reqwest::Error| match error {

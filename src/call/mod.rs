@@ -222,6 +222,11 @@ pub struct Attempt {
 /// Something that answers requests. Pacing, retries and reuse are the runner's job.
 #[async_trait]
 pub trait Backend: Send + Sync {
+    /// Why no request can be made at all, such as a key that is not set.
+    fn obstacle(&self) -> Option<&str> {
+        None
+    }
+
     /// Makes one attempt.
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault>;
 }

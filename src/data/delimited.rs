@@ -51,7 +51,7 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
             )));
         }
         let cells = positions.iter().map(|&at| Cell::Text(record.get(at).unwrap_or("").to_owned())).collect();
-        rows.push(Row { number, cells });
+        rows.push(Row { number, line: Some(lines.line), cells });
     }
     Ok(Table { place: "row", rows })
 }
@@ -64,22 +64,24 @@ struct Lines<'a> {
     record: csv::StringRecord,
     raw: &'a str,
     number: usize,
+    line: usize,
 }
 
 impl<'a> Lines<'a> {
     fn new(text: &'a str, separator: u8) -> Self {
         let reader =
             csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-        Self { text, separator, reader, record: csv::StringRecord::new(), raw: "", number: 0 }
+        Self { text, separator, reader, record: csv::StringRecord::new(), raw: "", number: 0, line: 0 }
     }
 
     fn advance(&mut self) -> Result<bool> {
-        let start = self.reader.position().byte() as usize;
+        let (start, first_line) = (self.reader.position().byte() as usize, self.reader.position().line() as usize);
         let found = self.reader.read_record(&mut self.record).map_err(|error| Error::Data(error.to_string()))?;
         let consumed = &self.text[start..self.reader.position().byte() as usize];
         // The reader skips blank lines, and a spreadsheet counts them.
         self.raw = consumed.trim_start_matches('\n');
-        self.number += consumed.len() - self.raw.len() + 1;
+        let blank_lines = consumed.len() - self.raw.len();
+        (self.number, self.line) = (self.number + blank_lines + 1, first_line + blank_lines);
         Ok(found)
     }
 }

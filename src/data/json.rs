@@ -36,7 +36,7 @@ pub fn read(text: &str, wanted: &[Wanted]) -> Result<Table> {
             *found |= value.is_some();
             cells.push(value.map_or(Ok(Cell::EMPTY), cell).map_err(at_line)?);
         }
-        rows.push(Row { number, cells });
+        rows.push(Row { number, line: Some(number), cells });
     }
     match wanted.iter().zip(found).find(|(_, found)| !found) {
         Some((column, _)) if !rows.is_empty() => Err(missing_column(&column.name, &first_keys)),

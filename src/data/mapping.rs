@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 use super::Record;
-use super::table::{Cell, Table, Wanted, same_name};
+use super::table::{Cell, Row, Table, Wanted, same_name};
 use crate::error::{Error, Result};
 use crate::source::unix_line_breaks;
 use crate::text::shorten;
@@ -129,13 +129,13 @@ impl Layout {
 
     pub(super) fn records(&self, table: Table) -> Result<Vec<Record>> {
         let numbered = table.rows.into_iter().zip(1..).map(|(row, position)| {
-            self.record(row.cells, row.number, position)
-                .map_err(|error| error.at(format!("{} {}", table.place, row.number)))
+            let number = row.number;
+            self.record(row, position).map_err(|error| error.at(format!("{} {number}", table.place)))
         });
         numbered.collect()
     }
 
-    fn record(&self, cells: Vec<Cell>, number: usize, position: usize) -> Result<Record> {
+    fn record(&self, Row { number, line, cells }: Row, position: usize) -> Result<Record> {
         let mut cells = cells.into_iter();
         let mut next = || cells.next().unwrap_or(Cell::EMPTY);
         let id = self.id.as_ref().map_or_else(|| position.to_string(), |_| clean(next().text().trim()));
@@ -150,7 +150,7 @@ impl Layout {
         }
         let slices = self.slices.iter().map(|_| values(&next(), None)).collect();
         let must_pass = self.must_pass.as_ref().map_or(Ok(false), |name| yes_or_no(name, next().text()))?;
-        Ok(Record { id, number, fields, expected, slices, must_pass, outputs })
+        Ok(Record { id, number, line, fields, expected, slices, must_pass, outputs })
     }
 
     fn field(&self, name: &str, cell: &Cell) -> Result<String> {

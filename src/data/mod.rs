@@ -51,6 +51,9 @@ pub struct Record {
     pub id: String,
     /// The row's number in a spreadsheet, or its line in a JSON file.
     pub number: usize,
+    /// The line that the row starts on, in a text file.
+    #[serde(skip)]
+    pub line: Option<usize>,
     /// The input columns, then the context columns: all that a prompt may see.
     pub fields: Vec<String>,
     /// The valid answers under each answer key. None means that the row is not scored by that key.

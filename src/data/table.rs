@@ -24,6 +24,8 @@ pub struct Table {
 
 pub struct Row {
     pub number: usize,
+    /// Where it starts in a text file.
+    pub line: Option<usize>,
     pub cells: Vec<Cell>,
 }
 

@@ -68,7 +68,7 @@ fn read_sheet(values: &Range<Data>, formulas: &Range<String>, wanted: &[Wanted])
         };
         let cells = positions.iter().zip(wanted).map(cell).collect::<Result<_>>()?;
         if all_cells.iter().any(|value| !text_of(value).trim().is_empty()) {
-            rows.push(Row { number, cells });
+            rows.push(Row { number, line: None, cells });
         }
     }
     Ok(Table { place: "row", rows })

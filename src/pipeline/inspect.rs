@@ -1,28 +1,17 @@
 //! A close look at one row.
 
 use super::side::{self, Job, Side};
-use super::{Event, Observer, runner};
-use crate::call::{Answers, Fingerprint, Request};
+use super::start::runner;
+use super::{Event, Observer};
+use crate::call::{Answers, Fingerprint};
 use crate::config::{Plan, Task};
-use crate::data::Record;
 use crate::error::{Error, Result};
+use crate::report::Inspection;
 use crate::results::{Draw, Results, Scoring, Trial, trials_of};
 use crate::runner::Store;
 use crate::solver::Prompt;
 use crate::text::suggest;
 use crate::verdict::Lineup;
-
-/// One row: what is asked, and what has been answered.
-pub struct Inspection<'a> {
-    /// The task that holds the row.
-    pub task: &'a Task,
-    /// The row.
-    pub record: &'a Record,
-    /// The request, unless all answers are recorded.
-    pub request: Option<Request>,
-    /// Groups of answers under a title, all scored by the present config.
-    pub answers: Vec<(String, Vec<Trial>)>,
-}
 
 /// Gathers the row's answers from `baseline` and `last_run`, and asks each target `times` more times.
 pub async fn inspect<'a>(

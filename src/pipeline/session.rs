@@ -34,6 +34,7 @@ pub struct Bout<'a> {
 impl<'a> Session<'a> {
     /// Fills `results`, which were planned from this session's plan, with each row's first answers.
     pub async fn first_answers(&self, results: &mut Results) {
+        let shard = results.shard;
         let mut work = Vec::new();
         for (task, TaskResults { dataset, runs, .. }) in self.plan.tasks.iter().zip(&mut results.tasks) {
             let records = &dataset.records;
@@ -48,7 +49,8 @@ impl<'a> Session<'a> {
                     }
                     (_, Some(side)) => {
                         let jobs = rows.flat_map(|row| Job::repeated(row, 0, target, Fingerprint::default()));
-                        side.ask(jobs.collect(), self.runner, &scoring, self.observer).await
+                        let is_ours = |job: &Job| shard.is_none_or(|shard| side.fingerprint(target, job).is_some_and(|request| shard.holds(request)));
+                        side.ask(jobs.filter(is_ours).collect(), self.runner, &scoring, self.observer).await
                     }
                     (_, None) => Vec::new(),
                 };

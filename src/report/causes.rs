@@ -207,6 +207,10 @@ impl Reporter<'_> {
                     format!("Both the requests and the scoring changed, so the new scoring may be unfair to the answers of {base}."),
                 )
             }
+            Concern::OldBaseline(distance) => Cause::new(
+                format!("the baseline is {} behind {base}", count(*distance, "commit")),
+                "Those commits have no stored results, and what they changed is counted as part of this change.".to_owned(),
+            ),
             Concern::NothingGated => Cause::new("answers were collected, but no metric checks them".into(), "Add one to `metrics`.".to_owned()),
         }
     }

@@ -41,6 +41,21 @@ pub fn is_plain_word(text: &str) -> bool {
 pub struct Text(pub(super) String);
 
 impl Text {
+    /// Our own words.
+    pub fn ours(words: &'static str) -> Self {
+        Self(words.to_owned())
+    }
+
+    /// Our own words, then someone else's, such as an error's.
+    pub fn citing(words: &'static str, cited: &str) -> Self {
+        Self(format!("{words} {}", quoted(cited, 600)))
+    }
+
+    /// A link to an address that the runner gave.
+    pub fn link(words: &'static str, address: &str) -> Self {
+        Self(format!("[{words}]({address})"))
+    }
+
     /// For a terminal or a title.
     pub fn plain(&self) -> String {
         self.0.replace(FOREIGN, "`")

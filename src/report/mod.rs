@@ -4,8 +4,10 @@ mod causes;
 mod changes;
 mod markdown;
 mod markup;
+mod notice;
 mod numbers;
 mod remarks;
+mod row;
 mod rows;
 mod scores;
 mod terminal;
@@ -17,6 +19,7 @@ use serde::Serialize;
 
 pub use markdown::Template;
 pub use markup::{Cell, Text};
+pub use row::{Inspection, row_in_full};
 pub use view::{Column, Fold, Table, View};
 
 use crate::runner::Requests;
@@ -48,8 +51,12 @@ pub struct Presentation {
     pub head_commit: Option<String>,
     /// The address of the full report.
     pub link: Option<String>,
+    /// The evaluation's name, where a repository has several.
+    pub title: Option<String>,
     /// More to mention.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Text>,
+    /// A likely cause, to mention if the run is incomplete.
+    pub hint_if_incomplete: Option<Text>,
     /// The user's template.
     pub template: Option<Template>,
 }
@@ -64,10 +71,23 @@ impl Default for Presentation {
             show_options: Vec::new(),
             head_commit: None,
             link: None,
+            title: None,
             remarks: Vec::new(),
+            hint_if_incomplete: None,
             template: None,
         }
     }
+}
+
+/// A note on a line of a data file.
+#[derive(Clone, Debug)]
+pub struct Annotation {
+    /// The file.
+    pub path: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// Plain text.
+    pub message: String,
 }
 
 /// A run's report. Serialised, it is `report.json`.
@@ -90,6 +110,9 @@ pub struct Report {
     /// The process's exit code.
     #[serde(skip)]
     pub exit_code: u8,
+    /// The broken rows, at their lines.
+    #[serde(skip)]
+    pub annotations: Vec<Annotation>,
     /// All that the report says.
     #[serde(skip)]
     pub view: View,
@@ -117,6 +140,7 @@ impl Report {
             requests,
             scores: assessment.scores.clone(),
             exit_code: assessment.verdict.exit_code(assessment.results.gate.strict),
+            annotations: reporter.annotations(),
             view,
             template: presentation.template.clone(),
             scrubber,
@@ -161,20 +185,17 @@ impl Reporter<'_> {
             None => (self.all_clear(data_changes.as_deref()), None),
         };
         let other_causes = causes.map(|cause| format!("Also, {}. {}", cause.what, cause.detail.unwrap_or_default()));
-        let notes = self.acceptance().into_iter().chain(detail).chain(other_causes);
+        let hint = self.presentation.hint_if_incomplete.clone().filter(|_| self.is_incomplete()).map(|hint| hint.0);
+        let notes = self.acceptance().into_iter().chain(detail).chain(other_causes).chain(hint);
         let (broken, row_folds) = self.row_tables(brief);
         let folds = self.config_fold().into_iter().chain(row_folds).chain(data_fold).chain(self.slices_fold());
         View {
             verdict: verdict.name(),
-            icon: match verdict {
-                Verdict::Incomplete => "⛔",
-                Verdict::Failed => "❌",
-                Verdict::Accepted => "☑️",
-                Verdict::Warning => "⚠️",
-                Verdict::NoBaseline => "ℹ️",
-                Verdict::Passed => "✅",
-            },
-            headline: Text(headline),
+            icon: icon(verdict),
+            headline: Text(match &self.presentation.title {
+                Some(title) => format!("{}: {headline}", markup::code(title)),
+                None => headline,
+            }),
             brief,
             summary: self.summary(),
             notes: notes.map(|note| Text(note.trim_end().to_owned())).collect(),
@@ -199,4 +220,15 @@ impl Reporter<'_> {
     fn of_model(&self, subject: &Subject) -> String {
         if self.assessment.subjects.len() > 1 { format!(" of {}", markup::code(&subject.run.target.label)) } else { String::new() }
     }
+}
+
+fn icon(verdict: Verdict) -> &'static str {
+            match verdict {
+                Verdict::Incomplete => "⛔",
+                Verdict::Failed => "❌",
+                Verdict::Accepted => "☑️",
+                Verdict::Warning => "⚠️",
+                Verdict::NoBaseline => "ℹ️",
+                Verdict::Passed => "✅",
+            }
 }

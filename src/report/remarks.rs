@@ -48,7 +48,7 @@ impl Reporter<'_> {
                 lines.push(format!("{model} is asked afresh on every run. {line}, and unchanged rows cost nothing."));
             }
         }
-        lines.extend(self.presentation.remarks.iter().map(|remark| quoted(remark, 400)));
+        lines.extend(self.presentation.remarks.iter().map(|remark| remark.0.clone()));
         (!lines.is_empty()).then(|| Fold { title: "About this run".into(), lines: lines.into_iter().map(Text).collect(), ..Fold::default() })
     }
 
@@ -95,7 +95,10 @@ impl Reporter<'_> {
         let against = self.assessment.baseline.map(|baseline| {
             let commit = short(baseline.commit.as_deref()).map(|commit| format!(" {commit}")).unwrap_or_default();
             let age = results.started.as_second() - baseline.started.as_second();
-            let age = (age >= 60).then(|| format!(" ({} old)", numbers::age(age))).unwrap_or_default();
+            let age = (age >= 60).then(|| format!("{} old", numbers::age(age)));
+            let distance = self.assessment.ancestry.map(|ancestry| format!("{} back", count(ancestry.distance, "commit")));
+            let age = distance.into_iter().chain(age).reduce(|distance, age| format!("{distance}, {age}"));
+            let age = age.map(|age| format!(" ({age})")).unwrap_or_default();
             format!("against {}{commit}{age}", self.base)
         });
         let parts = [
@@ -103,7 +106,7 @@ impl Reporter<'_> {
             took.map(|_| format!("{}, {} reused", count(requests.sent, "request"), thousands(requests.reused))),
             took.filter(|_| requests.sent > 0).map(|_| requests.cost_usd.map_or_else(|| "cost unknown".into(), numbers::dollars)),
             took.map(|took| numbers::seconds(took.as_secs_f64())),
-            self.presentation.link.as_ref().map(|link| format!("[full report]({link})")),
+            self.presentation.link.as_ref().map(|link| Text::link("full report", link).0),
         ];
         Text(parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · "))
     }

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Reporter;
-use super::markup::{Cell, code, quoted};
+use super::{Annotation, Reporter};
+use super::markup::{Cell, Text, code, quoted};
 use super::view::{Fold, Table};
 use crate::call::Finish;
 use crate::data::Record;
@@ -12,12 +12,14 @@ use crate::results::{Trial, trials_of};
 use crate::stats::{EPSILON, mean};
 use crate::text::count;
 use crate::verdict::gate::{Method, Pair, Status};
-use crate::verdict::{Subject, evidence};
+use crate::verdict::{Subject, Verdict, evidence};
 
 const LONGEST_TEXT: usize = 100;
 const LONGEST_READING: usize = 40;
 /// More than any format has room for.
 const MOST_ROWS: usize = 1000;
+/// What one request for a check run may hold.
+const MOST_ANNOTATIONS: usize = 50;
 const ROWS_ABOVE_THE_FOLD: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -127,6 +129,20 @@ impl Reporter<'_> {
             (!rows.is_empty()).then(|| Fold { title, table: self.row_table(rows), ..Fold::default() })
         };
         (self.row_table(&broken[..shown]), groups.into_iter().filter_map(fold).collect())
+    }
+
+    /// A note at the line of each broken row that is in a text file.
+    pub(super) fn annotations(&self) -> Vec<Annotation> {
+        let annotation = |Listed { subject, metric, row }| {
+            let Subject { task, run, metrics, .. } = &self.assessment.subjects[subject];
+            let (record, at) = (&task.dataset.records[row], metric?);
+            let [base, candidate] = [&run.base_trials, &run.trials].map(|trials| self.answer(trials_of(trials, row), Some((at, &metrics[at])), record));
+            let (name, id) = (code(&metrics[at].spec.label), code(&record.id));
+            let message = format!("Row {id} broke on {name}. {}: {base}; {}: {candidate}", self.base, self.presentation.candidate_name);
+            Some(Annotation { path: task.dataset.path.clone(), line: record.line?, message: Text(message).plain() })
+        };
+        let is_worth_it = matches!(self.assessment.verdict, Verdict::Failed | Verdict::Warning);
+        self.moved(Movement::Broke).into_iter().filter(|_| is_worth_it).filter_map(annotation).take(MOST_ANNOTATIONS).collect()
     }
 
     pub(super) fn row_table(&self, rows: &[Listed]) -> Table {

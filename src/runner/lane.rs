@@ -50,7 +50,8 @@ impl Lane {
     /// Why no more requests go to this target, if so.
     pub fn halted(&self) -> Option<String> {
         let for_good = self.account.stopped.get().or(self.stopped.get());
-        for_good.cloned().or_else(|| lock(&self.health).outage.clone())
+        let for_good = self.backend.obstacle().or(for_good.map(String::as_str));
+        for_good.map(str::to_owned).or_else(|| lock(&self.health).outage.clone())
     }
 
     /// How many of its requests have been answered in this run.

@@ -46,6 +46,9 @@ impl Default for Requests {
     }
 }
 
+/// Hears of a call.
+pub type CallListener = Box<dyn Fn(&Arc<Call>) + Send + Sync>;
+
 /// What a [`Runner`] works with.
 pub struct Setup {
     /// When to try again.
@@ -60,6 +63,8 @@ pub struct Setup {
     pub journal: Option<Arc<Journal>>,
     /// Where a target's own log lines go.
     pub log: Log,
+    /// Hears of each new call that is worth keeping.
+    pub on_call: CallListener,
 }
 
 /// Makes the calls of one run.
@@ -142,12 +147,8 @@ impl Runner {
     async fn make(&self, lane: &Lane, request: &Request, fingerprint: Fingerprint) -> Arc<Call> {
         let (outcome, took) = self.persist(lane, request, fingerprint).await;
         let call = Arc::new(Call::new(fingerprint, outcome, took));
-        if call.is_reusable()
-            && let Some(Err(error)) = self.setup.journal.as_ref().map(|journal| journal.append(&call))
-        {
-            // Answers that cannot be kept would be paid for twice.
-            self.stopped.get_or_init(|| error.to_string());
-            *lock(&self.journal_error) = Some(error);
+        if call.is_reusable() {
+            self.keep(&call);
         }
         let mut state = lock(&self.state);
         state.pending.remove(&fingerprint);
@@ -160,6 +161,15 @@ impl Runner {
             state.priced += usize::from(cost.is_some());
         }
         call
+    }
+
+    fn keep(&self, call: &Arc<Call>) {
+        (self.setup.on_call)(call);
+        if let Some(Err(error)) = self.setup.journal.as_ref().map(|journal| journal.append(call)) {
+            // Answers that cannot be kept would be paid for twice.
+            self.stopped.get_or_init(|| error.to_string());
+            *lock(&self.journal_error) = Some(error);
+        }
     }
 
     /// Attempts a request until it has an outcome. A request that waits to retry holds no slot.

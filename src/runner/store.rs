@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::call::{Call, Fingerprint, Trust};
+use crate::call::{Call, Fingerprint, Outcome, Trust};
 
 /// Earlier calls by fingerprint. Where two have the same one, the first that was offered stays.
 #[derive(Default)]
@@ -21,6 +21,12 @@ impl Store {
     /// Adds the calls of the run that this one continues, which every target may use.
     pub fn resume<'a>(&mut self, calls: impl IntoIterator<Item = &'a Arc<Call>>) {
         add(&mut self.resumed, calls);
+    }
+
+    /// Adds calls that were made for this very run elsewhere, so that even a crash stands.
+    pub fn adopt<'a>(&mut self, calls: impl IntoIterator<Item = &'a Arc<Call>>) {
+        let reached = calls.into_iter().filter(|call| !matches!(call.outcome, Outcome::Unreached(_)));
+        self.resumed.extend(reached.map(|call| (call.fingerprint, call.clone())));
     }
 
     pub(super) fn find(&self, fingerprint: Fingerprint, trust: Trust) -> Option<&Arc<Call>> {

@@ -1,6 +1,6 @@
 //! The mean of a sample, and how sure it is.
 
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// A sample's size, sum and sum of squares.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,11 +44,6 @@ impl FromIterator<f64> for Moments {
             squares: so_far.squares + value * value,
         })
     }
-}
-
-/// The value that a standard normal variable passes with chance `tail`.
-pub fn normal_quantile(tail: f64) -> f64 {
-    -Normal::standard().inverse_cdf(tail)
 }
 
 #[cfg(test)]

@@ -3,7 +3,9 @@
 mod interval;
 mod permutation;
 
-pub use interval::{Moments, normal_quantile};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
+
+pub use interval::Moments;
 pub use permutation::{Shuffled, p_value};
 
 /// Differences smaller than this are rounding.
@@ -13,4 +15,15 @@ pub const EPSILON: f64 = 1e-9;
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
     (count > 0.0).then(|| sum / count)
+}
+
+/// The value that a standard normal variable passes with chance `tail`.
+pub fn normal_quantile(tail: f64) -> f64 {
+    -Normal::standard().inverse_cdf(tail)
+}
+
+/// The chance of at least `hits` in `tries`.
+pub fn binomial_tail(hits: u64, tries: u64, chance: f64) -> f64 {
+    let distribution = Binomial::new(chance.clamp(0.0, 1.0), tries).ok();
+    distribution.zip(hits.checked_sub(1)).map_or(1.0, |(distribution, fewer)| distribution.sf(fewer))
 }

@@ -68,6 +68,8 @@ pub enum Concern {
         /// Which one.
         score: usize,
     },
+    /// The baseline is this many commits older than the base, and those commits may have changed the scores.
+    OldBaseline(usize),
     /// Answers were collected, and nothing may fail the build.
     NothingGated,
 }

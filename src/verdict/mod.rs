@@ -8,7 +8,7 @@ mod loosening;
 mod pairing;
 mod score;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use accept::{Acceptance, accept_id};
 pub use concern::Concern;
@@ -20,7 +20,7 @@ use crate::results::{Results, Run, TaskResults};
 use gate::{Contest, Findings, Status};
 
 /// The answer to "did this change make it worse?", from worst to best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// Too much is unknown to say.
@@ -91,6 +91,8 @@ pub struct Assessment<'a> {
     pub results: &'a Results,
     /// What it was compared with.
     pub baseline: Option<&'a Results>,
+    /// Set where that is an ancestor's.
+    pub ancestry: Option<Ancestry>,
     /// The verdict.
     pub verdict: Verdict,
     /// The id that accepts this behaviour.
@@ -107,11 +109,22 @@ pub struct Assessment<'a> {
     pub concerns: Vec<Concern>,
 }
 
+/// How far a baseline is from the commit that it stands in for.
+#[derive(Clone, Copy, Debug)]
+pub struct Ancestry {
+    /// How many commits back it is.
+    pub distance: usize,
+    /// Whether those commits may have changed what is evaluated.
+    pub may_matter: bool,
+}
+
 /// What an assessment needs to know besides the trials.
 #[derive(Default)]
 pub struct Circumstances<'a> {
     /// Why the run stopped early, if it did.
     pub stopped: Option<String>,
+    /// Set where the baseline is an ancestor's.
+    pub ancestry: Option<Ancestry>,
     /// The pull request's head commit.
     pub head_commit: Option<&'a str>,
     /// The acceptances on offer, oldest first.
@@ -135,6 +148,8 @@ impl<'a> Assessment<'a> {
         concerns.extend(concern::about_reach(&subjects, &scores, &results.gate));
         concerns.extend(concern::about_scores(&subjects, &scores, &results.gate));
         concerns.extend(baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)));
+        let ancestry = circumstances.ancestry;
+        concerns.extend(ancestry.filter(|ancestry| ancestry.may_matter).map(|ancestry| Concern::OldBaseline(ancestry.distance)));
         concerns.sort_by_key(Concern::verdict);
 
         let gated = || scores.iter().filter(|score| score.gated);
@@ -159,7 +174,7 @@ impl<'a> Assessment<'a> {
             let judged = scores.iter_mut().filter(|score| score.status != Status::Removed);
             judged.for_each(|score| score.status = Status::Unclear);
         }
-        Self { results, baseline, verdict, accept_id, accepted, lapsed, subjects, scores, concerns }
+        Self { results, baseline, ancestry, verdict, accept_id, accepted, lapsed, subjects, scores, concerns }
     }
 }
 

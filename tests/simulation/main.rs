@@ -93,9 +93,8 @@ fn line(world: &World) -> String {
 #[ignore = "takes minutes; prints the table in docs/verdict.md"]
 fn whole_table() {
     println!("| rows | noisy rows | change | first answers | own app | retest | requests |\n|--:|--:|---|--:|--:|--:|--:|");
-    let only: Vec<usize> = std::env::var("ONLY").unwrap_or_default().split(',').filter_map(|x| x.parse().ok()).collect();
     std::thread::scope(|threads| {
-        let lines: Vec<_> = TABLE.iter().enumerate().filter(|(i,_)| only.is_empty() || only.contains(i)).map(|(_,world)| threads.spawn(|| line(world))).collect();
+        let lines: Vec<_> = TABLE.iter().map(|world| threads.spawn(|| line(world))).collect();
         lines.into_iter().for_each(|line| println!("{}", line.join().unwrap()));
     });
 }

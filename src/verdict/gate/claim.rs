@@ -3,7 +3,7 @@
 use super::effect::{Effect, Evidence};
 use super::sample::Sample;
 use super::{Contest, Finding, MOST_PASSES, Method, Pair, RETESTS, Series, Status};
-use crate::stats::{EPSILON, Shuffled, mean, normal_quantile, p_value};
+use crate::stats::{EPSILON, Shuffled, binomial_tail, mean, normal_quantile, p_value};
 
 /// The default tolerance: a drop must be over one point, and either lopsided or large.
 const NOTICEABLE_DROP: f64 = 0.01;
@@ -14,6 +14,9 @@ const SPEND_TOLERANCE: f64 = 0.2;
 /// The fewest rows that a slice, or a run without retests, must lose.
 const FEWEST_LOST_ROWS: f64 = 3.0;
 const LARGE_SLICE_DROP: f64 = 0.2;
+/// What a noisy row may add to, or take off, a loss of whole rows.
+const HALF_A_ROW: f64 = 0.5;
+const LIKELY: f64 = 0.5;
 /// Without retests the paired test is blind on few rows, so a drop this large fails by itself.
 const GLARING_DROP: f64 = 0.1;
 /// Passes stop early only on this fraction of alpha, so that looking after each one adds next to no false alarms.
@@ -99,16 +102,15 @@ impl<'a> Claim<'a> {
         };
         let evidence = Evidence::gather(self, method, sample);
         let effect = evidence.effect();
-        // Half a row of slack lets a slice's three rows count when a noisy fourth takes a little off.
-        let slack = if self.is_slice { 0.5 } else { 0.0 };
+        let slack = if self.is_slice { HALF_A_ROW } else { 0.0 };
         let persists = self.has_dropped() && (method != Method::CandidateOnly || effect.loss > self.threshold - slack);
         let (mut status, mut wants_more) = (Status::Steady, false);
         if persists && effect.first_loss > self.threshold {
-            let chance = if self.is_deterministic(method) { 0.0 } else { evidence.p_value() };
+            let chance = if self.is_deterministic(method) { 0.0 } else { evidence.p_value(self.contest.rows.len()) };
             status = match (chance <= alpha, self.is_past_tolerance(&effect)) {
                 _ if method == Method::FirstAnswers && self.is_glaring() => Status::Regressed,
                 (true, true) => Status::Regressed,
-                (true, false) if !self.is_slice => Status::Slipped,
+                (true, false) if !self.is_slice || self.is_large(&effect, LARGE_SLICE_DROP) => Status::Slipped,
                 (false, true) => Status::Unclear,
                 _ => Status::Steady,
             };
@@ -143,15 +145,32 @@ impl<'a> Claim<'a> {
     }
 
     fn is_past_tolerance(&self, effect: &Effect) -> bool {
-        let is_over = |share: f64| effect.loss > share * self.pairs.len() as f64 + EPSILON;
         let is_lopsided = |among: usize| effect.loss >= normal_quantile(LOPSIDED_BY_CHANCE / among as f64) * effect.squares.sqrt();
-        effect.first_loss > self.threshold
-            && effect.loss > 0.0
-            && if self.is_slice {
-                effect.loss > FEWEST_LOST_ROWS - 0.5 && (is_over(LARGE_SLICE_DROP) || is_lopsided(self.contest.slices.len()))
-            } else {
-                self.series.is_spend || self.series.tolerance.is_some() || is_over(LARGE_DROP) || is_lopsided(1)
-            }
+        if effect.first_loss <= self.threshold || effect.loss <= 0.0 {
+            return false;
+        }
+        if self.is_slice {
+            let stands_out = || self.is_large(effect, LARGE_SLICE_DROP) && !self.is_common_in_churn(effect);
+            return effect.loss > FEWEST_LOST_ROWS - HALF_A_ROW && (is_lopsided(self.contest.slices.len()) || stands_out());
+        }
+        self.series.is_spend || self.series.tolerance.is_some() || self.is_large(effect, LARGE_DROP) || is_lopsided(1)
+    }
+
+    /// One row of twenty is not over five points, and a noisy second row must not tip it over.
+    fn is_large(&self, effect: &Effect, share: f64) -> bool {
+        let rows = share * self.pairs.len() as f64 + EPSILON;
+        effect.loss > rows.max(rows.floor() + HALF_A_ROW)
+    }
+
+    /// Whether rows elsewhere break and mend so often that some slice among these would likely lose as many.
+    fn is_common_in_churn(&self, effect: &Effect) -> bool {
+        let moved = |pairs: &mut dyn Iterator<Item = &Pair>| {
+            pairs.fold([0.0; 3], |[rows, lost, won], pair| [rows + 1.0, lost + pair.gap().max(0.0), won - pair.gap().min(0.0)])
+        };
+        let (all, own) = (moved(&mut self.series.pairs.iter().flatten()), moved(&mut self.pairs.iter().map(|(_, pair)| *pair)));
+        let [rows, lost, won] = [0, 1, 2].map(|at| all[at] - own[at]);
+        let chance = binomial_tail(effect.loss.round() as u64, self.pairs.len() as u64, lost.min(won) / rows.max(1.0));
+        chance * self.contest.slices.len() as f64 > LIKELY
     }
 
     fn is_glaring(&self) -> bool {

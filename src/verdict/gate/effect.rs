@@ -6,7 +6,9 @@ use super::{Method, Pair, RETESTS, luck};
 use crate::stats::{EPSILON, Moments, Shuffled, mean, p_value};
 
 /// How many standard errors the base must have moved by before that counts as drift of a graded score.
-const DRIFT_ERRORS: f64 = 3.0;
+const DRIFT_ERRORS: f64 = 2.0;
+/// On fewer rows, all that more power would add is losses of two or three rows, which a rewording causes by chance.
+const ROWS_FOR_FULL_POWER: usize = 100;
 
 /// A loss, in rows.
 #[derive(Clone, Copy, Default)]
@@ -75,6 +77,8 @@ impl Evidence {
 
     fn set_drift_aside(&mut self, mut rows_of_units: impl Iterator<Item = impl Iterator<Item = usize>>) {
         let shift = |unit: &Unit| Some(unit.weight * (unit.pair.base - mean(unit.pair.base_again.iter().copied())?));
+        let shifts: Moments = self.units.iter().filter_map(shift).collect();
+        self.is_base_stale = shifts.sum > DRIFT_ERRORS * shifts.squares.sqrt();
         self.units.retain(|unit| {
             let rows = rows_of_units.next();
             if !has_drifted(&unit.pair) {
@@ -85,10 +89,8 @@ impl Evidence {
             false
         });
         self.drifted.sort_unstable();
-        let shifts: Moments = self.units.iter().filter_map(shift).collect();
-        if shifts.sum > DRIFT_ERRORS * shifts.squares.sqrt() {
-            self.other_drift += shifts.sum;
-            self.is_base_stale = true;
+        if self.is_base_stale {
+            self.other_drift += self.units.iter().filter_map(shift).sum::<f64>();
         }
     }
 
@@ -108,13 +110,13 @@ impl Evidence {
         effect
     }
 
-    /// The chance that luck alone gives a loss like this one.
-    pub fn p_value(&self) -> f64 {
+    /// The chance that luck alone gives a loss like this one, in a dataset of so many rows.
+    pub fn p_value(&self, rows: usize) -> f64 {
         // Where there was drift, a first pair that was not retested may be drift as well.
         let trusts_lone_pairs = !self.is_base_stale && self.other_drift <= EPSILON;
         p_value(self.units.iter().filter_map(|Unit { pair, .. }| match self.method {
             Method::FirstAnswers => Some(Shuffled::flipped(pair.gap())),
-            Method::CandidateOnly => Some(luck::base_among_candidates(pair)),
+            Method::CandidateOnly => Some(luck::base_among_candidates(pair, rows >= ROWS_FOR_FULL_POWER)),
             Method::BothSides => {
                 luck::both_sides(pair, self.is_base_stale).or_else(|| trusts_lone_pairs.then(|| Shuffled::flipped(pair.gap())))
             }

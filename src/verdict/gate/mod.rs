@@ -11,7 +11,7 @@ mod sample;
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::GateSettings;
 use crate::stats::EPSILON;
@@ -104,7 +104,7 @@ impl Pair {
 }
 
 /// What became of a score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     /// It fell past the tolerance, and not by luck.

@@ -1,0 +1,38 @@
+//! `eval-action compare`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{DEFAULT_OUT, acceptances, console, load_baseline};
+use crate::error::Result;
+use crate::pipeline::{self, OutFolder};
+use crate::report::Presentation;
+use crate::results::Results;
+use crate::secrets::{Environment, Scrubber};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The results.json to compare with
+    baseline: PathBuf,
+    /// The results.json to judge, by its own metrics and gate
+    results: PathBuf,
+    /// Accept a failure as intended, by the id in its report
+    #[arg(long, value_name = "ID")]
+    accept: Option<String>,
+    /// The folder for report.json and report.md
+    #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
+    out: PathBuf,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
+    let (baseline, results) = (load_baseline(&arguments.baseline)?, Results::load(&arguments.results)?);
+    let (acceptances, scrubber) = (acceptances(arguments.accept.as_deref()), Scrubber::new(environment, &[])?);
+    let report = pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
+        .map_err(|error| error.at(arguments.results.display()))?;
+    let out = OutFolder(arguments.out.clone());
+    out.write_report(&report)?;
+    console::print(&report.plain());
+    console::log(&format!("Wrote {}", out.report_markdown().display()));
+    Ok(report.exit_code)
+}

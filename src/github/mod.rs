@@ -1,0 +1,237 @@
+//! The action: read the event, find the baseline, run, store, publish.
+
+mod api;
+mod archive;
+mod artifact;
+mod baseline;
+mod cache;
+mod check;
+mod comment;
+mod evaluate;
+mod event;
+mod history;
+mod inputs;
+mod ownership;
+mod relay;
+mod replies;
+mod runtime;
+mod stored;
+pub mod workflow;
+
+use crate::error::{Error, Result};
+use crate::pipeline::{Observer, OutFolder};
+use crate::report::{Annotation, Report, Text};
+use crate::secrets::{Environment, Scrubber};
+use crate::verdict::gate::Status;
+use crate::verdict::{Acceptance, Verdict};
+use api::Api;
+use cache::Cache;
+use comment::Thread;
+use evaluate::Evaluation;
+use event::{Job, Trigger};
+use inputs::{CommentMode, Inputs};
+use runtime::Runtime;
+
+/// Variables that hold GitHub's own tokens, which no config or program may see.
+const TOKEN_VARIABLES: [&str; 3] = ["GITHUB_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"];
+/// The runner shows no more of a step's warnings than this.
+const MOST_LOG_ANNOTATIONS: usize = 10;
+
+/// Something for the job's log. It holds no secret.
+pub enum Notice<'a> {
+    /// Something went wrong that does not change the verdict.
+    Warning(&'a str),
+    /// A broken row, where no check run could show it.
+    Annotation(&'a Annotation),
+    /// The report, and whether it fails the job.
+    Report(&'a Report, bool),
+}
+
+/// How the action ended.
+pub enum Ending {
+    /// With this exit code.
+    Code(u8),
+    /// The job was cancelled.
+    Cancelled,
+}
+
+struct Action<'a> {
+    inputs: Inputs,
+    job: Job,
+    api: Api,
+    runtime: Runtime,
+    /// Without GitHub's tokens.
+    environment: Environment,
+    scrubber: Scrubber,
+    observer: Observer,
+    notify: &'a dyn Fn(Notice),
+}
+
+/// Runs the action in the current folder. Publishing comes first and the exit code last, so a failure to
+/// publish is only a warning.
+pub async fn run(mut environment: Environment, observer: Observer, notify: &dyn Fn(Notice), cancelled: impl Future) -> Result<Ending> {
+    let (inputs, job, runtime) = (Inputs::read(&environment)?, Job::read(&environment)?, Runtime::read(&environment));
+    let tokens = TOKEN_VARIABLES.iter().filter_map(|name| environment.get(name)).chain(inputs.token.as_deref());
+    tokens.map(str::to_owned).collect::<Vec<_>>().iter().for_each(|token| environment.withhold(token));
+    let api = Api::new(&job.api_url, &job.repository, inputs.token.as_deref()).map_err(|failure| Error::Config(failure.message))?;
+    let scrubber = Scrubber::new(&environment, &[])?;
+    let action = Action { inputs, job, api, runtime, environment, scrubber, observer, notify };
+    let _owner = ownership::HandBack::of(&action.out());
+    let mut cancelled = std::pin::pin!(cancelled);
+    let evaluation = match &action.job.trigger {
+        Trigger::WorkflowRun(_) => None,
+        _ => match action.evaluate(&mut cancelled).await.transpose() {
+            None => return Ok(Ending::Cancelled),
+            evaluation => evaluation,
+        },
+    };
+    tokio::select! {
+        code = action.conclude(evaluation) => code.map(Ending::Code),
+        _ = cancelled => Ok(Ending::Cancelled),
+    }
+}
+
+impl Action<'_> {
+    async fn conclude(&self, evaluation: Option<Result<Evaluation>>) -> Result<u8> {
+        match (evaluation, &self.job.trigger) {
+            (Some(Ok(evaluation)), _) => Ok(self.finish(&evaluation).await),
+            // An earlier push's green comment must not stand for this one.
+            (Some(Err(error)), _) => {
+                let error = error.map_message(|message| self.scrubber.clean(&message).into_owned());
+                let report = Report::incomplete(Text::ours("Incomplete: the evaluation could not run"), &error.to_string(), self.scrubber.clone());
+                self.publish(&report, self.pull_number(), false, true).await;
+                Err(error)
+            }
+            (None, Trigger::WorkflowRun(run)) => match self.collect_report(run).await {
+                Ok(Some((report, number))) => {
+                    let is_skipped = self.inputs.skip_forks && report.verdict == Verdict::Incomplete;
+                    self.publish(&report, Some(number), false, report.exit_code != 0 && self.inputs.fail && !is_skipped).await;
+                    (self.notify)(Notice::Report(&report, false));
+                    Ok(0)
+                }
+                Ok(None) => Ok(0),
+                Err(failure) => {
+                    let report = Report::incomplete(Text::ours("Incomplete: the run's report could not be fetched"), &failure.message, self.scrubber.clone());
+                    (self.notify)(Notice::Report(&report, true));
+                    Ok(report.exit_code)
+                }
+            },
+            (None, _) => Ok(0),
+        }
+    }
+
+    async fn finish(&self, Evaluation { report, has_results, was_not_evaluated }: &Evaluation) -> u8 {
+        let is_branch = matches!(self.job.trigger, Trigger::Branch { .. });
+        if is_branch && *has_results && report.verdict != Verdict::Incomplete && self.inputs.shard.is_none() {
+            let results = std::fs::read(self.out().results()).map_err(api::Failure::other);
+            let stored = async { self.store(&self.job.sha, &results?).await };
+            self.warn_unless("the results were not stored, so this commit has no baseline", stored.await);
+        }
+        // What has landed on a branch cannot be held back by failing its job.
+        let is_excused = (is_branch && report.verdict != Verdict::Incomplete) || (*was_not_evaluated && self.inputs.skip_forks);
+        let code = if self.inputs.fail && !is_excused { report.exit_code } else { 0 };
+        self.publish(report, self.pull_number(), *has_results, code != 0).await;
+        (self.notify)(Notice::Report(report, code != 0));
+        code
+    }
+
+    async fn publish(&self, report: &Report, pull: Option<u64>, has_results: bool, fails_job: bool) {
+        let out = self.out();
+        self.warn_unless("the report was not written", out.write_report(report));
+        self.warn_unless("the job summary was not written", workflow::add_summary(&self.environment, &report.full_markdown()));
+        let mut comment_url = None;
+        if self.inputs.shard.is_none() {
+            let (comment, check) = tokio::join!(self.comment(report, pull), self.check(report, fails_job));
+            if !matches!(check, Ok(true)) {
+                report.annotations.iter().take(MOST_LOG_ANNOTATIONS).for_each(|annotation| (self.notify)(Notice::Annotation(annotation)));
+            }
+            if self.is_restricted() && (comment.is_err() || check.is_err()) {
+                self.warn("this pull request's token cannot write, so the report is in the job summary. A `workflow_run` job can publish it");
+                self.warn_unless("the report was not uploaded", self.leave_report(report).await);
+            } else {
+                comment_url = self.warn_unless("the comment was not posted", comment).flatten();
+                self.warn_unless("the check was not created", check);
+            }
+        }
+        let [report_path, results_path] = [out.report_json(), out.results()].map(|path| path.display().to_string());
+        let outputs = [
+            ("verdict", report.verdict.name()),
+            ("report", &report_path),
+            ("results", if has_results { &results_path } else { "" }),
+            ("comment-url", comment_url.as_deref().unwrap_or_default()),
+        ];
+        self.warn_unless("the outputs were not set", workflow::set_outputs(&self.environment, &outputs));
+    }
+
+    async fn comment(&self, report: &Report, pull: Option<u64>) -> api::Result<Option<String>> {
+        let Some(number) = pull.filter(|_| self.inputs.comment != CommentMode::Never) else {
+            return Ok(None);
+        };
+        let has_news = report.verdict < Verdict::NoBaseline || report.scores.iter().any(|score| score.status == Status::Improved);
+        let (key, may_create) = (self.inputs.key(), has_news || self.inputs.comment == CommentMode::Always);
+        self.thread(number).publish(&key, &report.markdown(comment::MOST_BYTES), self.head_sha(), may_create).await
+    }
+
+    /// Whether a check run was created.
+    async fn check(&self, report: &Report, fails_job: bool) -> api::Result<bool> {
+        if self.inputs.check {
+            check::publish(&self.api, self.inputs.title(), self.head_sha(), report, fails_job).await?;
+        }
+        Ok(self.inputs.check)
+    }
+
+    /// The acceptances on the pull request, and its head commit. A merge queue honours those of its pull request.
+    async fn acceptances(&self) -> (Vec<Acceptance>, Option<String>) {
+        let (number, head) = match &self.job.trigger {
+            Trigger::PullRequest(pull) => (pull.number, Some(pull.head_sha.clone())),
+            Trigger::MergeGroup { number: Some(number), .. } => (*number, self.thread(*number).head_sha().await.ok().flatten()),
+            _ => return Default::default(),
+        };
+        let acceptances = match self.inputs.shard {
+            Some(_) => Ok(Vec::new()),
+            None => self.thread(number).acceptances().await,
+        };
+        let is_worth_a_warning = self.inputs.comment != CommentMode::Never && !self.is_restricted();
+        let acceptances = if is_worth_a_warning { self.warn_unless("acceptances were not read", acceptances) } else { acceptances.ok() };
+        (acceptances.unwrap_or_default(), head)
+    }
+
+    fn thread(&self, number: u64) -> Thread<'_> {
+        let graphql = self.job.graphql_url.as_deref().and_then(|url| url.strip_suffix("/graphql"));
+        Thread::new(&self.api, graphql.map(|url| (url, self.inputs.token.as_deref())), number)
+    }
+
+    /// The pull request to comment on.
+    fn pull_number(&self) -> Option<u64> {
+        if let Trigger::PullRequest(pull) = &self.job.trigger { Some(pull.number) } else { None }
+    }
+
+    /// The commit to report on.
+    fn head_sha(&self) -> &str {
+        match &self.job.trigger {
+            Trigger::PullRequest(pull) => &pull.head_sha,
+            Trigger::WorkflowRun(run) => &run.head_sha,
+            _ => &self.job.sha,
+        }
+    }
+
+    fn is_restricted(&self) -> bool {
+        matches!(&self.job.trigger, Trigger::PullRequest(pull) if pull.is_restricted)
+    }
+
+    fn cache(&self) -> Cache<'_> {
+        Cache { runtime: &self.runtime, is_enterprise_server: self.job.is_enterprise_server() }
+    }
+
+    fn out(&self) -> OutFolder {
+        OutFolder(self.inputs.out.clone())
+    }
+
+    fn warn(&self, message: impl AsRef<str>) {
+        (self.notify)(Notice::Warning(&self.scrubber.clean(message.as_ref())));
+    }
+
+    fn warn_unless<T>(&self, what: &str, result: Result<T, impl std::fmt::Display>) -> Option<T> {
+        result.inspect_err(|error| self.warn(format!("{what}: {error}"))).ok()
+    }
+}

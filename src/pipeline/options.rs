@@ -1,0 +1,119 @@
+//! What a caller tells a run, and what it hears back.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::OutFolder;
+use crate::call::Call;
+use crate::config::Plan;
+use crate::report::Presentation;
+use crate::results::Results;
+use crate::verdict::{Acceptance, Ancestry};
+
+/// Something that happened during a run.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A stage has begun.
+    Stage(&'static str),
+    /// The stage has this many more trials to make.
+    Planned(usize),
+    /// A trial has ended.
+    Done,
+    /// A new call has ended, and is worth keeping.
+    Paid(&'a Arc<Call>),
+    /// A target wrote this line for its own log. It holds no secret.
+    Log(&'a str),
+}
+
+/// Hears of each [`Event`].
+pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// What a run is compared with.
+#[derive(Default)]
+pub enum Baseline {
+    /// Nothing.
+    #[default]
+    None,
+    /// A complete run's results.
+    Stored(Box<Results>),
+    /// A commit's plan, as [`evaluable`](super::evaluable) left it.
+    Commit {
+        /// The commit's id.
+        sha: String,
+        /// Its plan.
+        plan: Box<Plan>,
+    },
+}
+
+/// Which earlier answers a run trusts.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Reuse {
+    /// Those of targets whose answers are reusable.
+    #[default]
+    Trusted,
+    /// Those, and for every target the answers of an unfinished run: the one in this file, or else in the output folder.
+    Resume(Option<PathBuf>),
+    /// None.
+    Fresh,
+}
+
+/// Answers that were kept outside the output folder.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Cached {
+    /// Those given by the very code under test, which every target may use.
+    pub same_code: Vec<Arc<Call>>,
+    /// The others, which only a target with reusable answers may use.
+    pub earlier: Vec<Arc<Call>>,
+}
+
+/// How to run a plan.
+pub struct Options {
+    /// Where the files go.
+    pub out: OutFolder,
+    /// What to compare with.
+    pub baseline: Baseline,
+    /// Set where the baseline is an ancestor's.
+    pub ancestry: Option<Ancestry>,
+    /// Which earlier answers to trust.
+    pub reuse: Reuse,
+    /// More earlier answers, from a cache.
+    pub cached: Cached,
+    /// Earlier answers older than this are asked for again.
+    pub max_age: Option<Duration>,
+    /// The shards that hold this run's first answers, as [`check_shards`](super::check_shards) passed them.
+    pub shards: Vec<Results>,
+    /// The commit under test.
+    pub commit: Option<String>,
+    /// The pull request's head commit.
+    pub head_commit: Option<String>,
+    /// The acceptances on offer, oldest first.
+    pub acceptances: Vec<Acceptance>,
+    /// How the report speaks.
+    pub presentation: Presentation,
+    /// Hears of progress.
+    pub observer: Observer,
+}
+
+impl Options {
+    /// A run into `out`, with no baseline and no one watching.
+    pub fn new(out: impl Into<PathBuf>) -> Self {
+        Self {
+            out: OutFolder(out.into()),
+            baseline: Baseline::None,
+            ancestry: None,
+            reuse: Reuse::Trusted,
+            cached: Cached::default(),
+            max_age: None,
+            shards: Vec::new(),
+            commit: None,
+            head_commit: None,
+            acceptances: Vec::new(),
+            presentation: Presentation::default(),
+            observer: Arc::new(|_| ()),
+        }
+    }
+}
+

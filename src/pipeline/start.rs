@@ -1,0 +1,80 @@
+//! Before the first request: the output folder, and every earlier answer that may be reused.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Baseline, Event, Observer, Options, Reuse};
+use crate::call::Call;
+use crate::config::Plan;
+use crate::error::{Error, Result};
+use crate::results::Results;
+use crate::runner::{Journal, Runner, Setup, Store, Unfinished};
+use crate::secrets::Scrubber;
+
+pub struct Start {
+    pub runner: Runner,
+    pub journal: Arc<Journal>,
+    /// The calls of the results that this run will replace.
+    pub earlier: Vec<Arc<Call>>,
+    pub scrubber: Scrubber,
+}
+
+impl Start {
+    pub fn new(plan: &Plan, options: &Options) -> Result<Self> {
+        let Options { out, reuse, cached, .. } = options;
+        let (stored, scrubber) = match &options.baseline {
+            Baseline::None => (None, plan.scrubber.clone()),
+            Baseline::Stored(results) => (Some(&**results), plan.scrubber.clone()),
+            Baseline::Commit { plan: base, .. } => (None, plan.scrubber.and(&base.scrubber)?),
+        };
+        stored.map_or(Ok(()), Results::check_complete)?;
+        let resumed = match reuse {
+            Reuse::Resume(Some(file)) => calls_in(file)?,
+            _ => Vec::new(),
+        };
+        out.create()?;
+        let (journal, unfinished) = Journal::open(&out.journal(), matches!(reuse, Reuse::Resume(_)))?;
+        let journal = Arc::new(journal);
+        let earlier: Vec<Arc<Call>> = out.earlier_results()?.iter().flat_map(Results::calls).cloned().collect();
+        out.remove_report();
+
+        let mut store = Store::default();
+        store.adopt(options.shards.iter().flat_map(Results::runs).flat_map(|run| &run.trials).flat_map(|trial| &trial.calls));
+        if let Reuse::Resume(_) = reuse {
+            store.resume(resumed.iter().chain(unfinished.latest.iter().rev()));
+        }
+        if *reuse != Reuse::Fresh {
+            let now = jiff::Timestamp::now().as_second();
+            let is_young = |call: &&Arc<Call>| options.max_age.is_none_or(|age| now.abs_diff(call.at) <= age.as_secs());
+            store.resume(cached.same_code.iter().filter(is_young));
+            // The baseline's answer comes first, so that a request which has not changed cannot move a score.
+            let journalled = unfinished.older.iter().chain(&unfinished.latest).rev();
+            let others = journalled.chain(&cached.earlier).chain(&earlier);
+            store.offer(stored.into_iter().flat_map(Results::calls).chain(others).filter(is_young));
+        }
+        let runner = runner(plan, &scrubber, store, Some(journal.clone()), &options.observer);
+        Ok(Self { runner, journal, earlier, scrubber })
+    }
+}
+
+pub fn runner(plan: &Plan, scrubber: &Scrubber, store: Store, journal: Option<Arc<Journal>>, observer: &Observer) -> Runner {
+    let (of_logs, of_calls) = (observer.clone(), observer.clone());
+    Runner::new(Setup {
+        retry: plan.retry,
+        budget_usd: plan.budget_usd,
+        scrubber: scrubber.clone(),
+        store,
+        journal,
+        log: Arc::new(move |line| of_logs(Event::Log(line))),
+        on_call: Box::new(move |call| of_calls(Event::Paid(call))),
+    })
+}
+
+/// The calls in a results file or a journal.
+fn calls_in(file: &Path) -> Result<Vec<Arc<Call>>> {
+    let bytes = std::fs::read(file).map_err(Error::io("read", file))?;
+    Results::parse(&bytes).map(|results| results.calls().cloned().collect()).or_else(|error| {
+        let Unfinished { latest, .. } = Unfinished::parse(&bytes);
+        if latest.is_empty() && !bytes.is_empty() { Err(error.at(file.display())) } else { Ok(latest) }
+    })
+}
