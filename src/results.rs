@@ -1,6 +1,6 @@
 //! `results.json`: the rows, the answers and their scores. One file serves as baseline and as cache.
 //!
-//! It is data. It holds no command, key or address, so loading one can neither run nor send anything.
+//! It is data. Its copy of the config is only ever shown, so loading one can neither run a command nor steer a key.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -96,7 +96,7 @@ impl Action<'_> {
             max_age: is_branch.then_some(LONGEST_LIFE),
             shards: self.shards(plan, &commit)?,
             presentation: Presentation {
-                base_name: if is_branch { "before".into() } else { self.job.base_branch().to_owned() },
+                base_name: (!is_branch).then(|| self.job.base_branch().to_owned()),
                 candidate_name: if is_branch { "this commit" } else { "this PR" }.into(),
                 show_rows: inputs.rows,
                 takes_comments: !is_branch,

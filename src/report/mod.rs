@@ -37,8 +37,8 @@ const COMMENT_ROWS: usize = 20;
 /// How a report speaks.
 #[derive(Clone, Debug)]
 pub struct Presentation {
-    /// What to call the baseline, such as its branch.
-    pub base_name: String,
+    /// The baseline's branch, where it has one.
+    pub base_name: Option<String>,
     /// What to call this run, in the caller's own words.
     pub candidate_name: String,
     /// Whether the text of rows and answers may be shown.
@@ -64,7 +64,7 @@ pub struct Presentation {
 impl Default for Presentation {
     fn default() -> Self {
         Self {
-            base_name: "baseline".into(),
+            base_name: None,
             candidate_name: "this run".into(),
             show_rows: true,
             takes_comments: false,
@@ -126,7 +126,7 @@ impl Report {
     /// Puts an assessment into words. `took` is none where nothing was run.
     pub fn new(assessment: &Assessment, requests: Requests, took: Option<Duration>, presentation: &Presentation, scrubber: Scrubber) -> Self {
         // The name also goes into titles, where it cannot be quoted.
-        let base = Some(presentation.base_name.clone()).filter(|name| markup::is_plain_word(name)).unwrap_or_else(|| "base".into());
+        let base = presentation.base_name.clone().filter(|name| markup::is_plain_word(name)).unwrap_or_else(|| "the baseline".into());
         let reporter = Reporter { assessment, presentation, base, movements: rows::movements(&assessment.subjects) };
         let view = reporter.view(requests, took);
         let mut accepted = assessment.accepted.clone();
@@ -206,6 +206,11 @@ impl Reporter<'_> {
             advice: self.advice(),
             footer: self.footer(requests, took),
         }
+    }
+
+    /// The baseline's name over a column.
+    fn base_title(&self) -> &str {
+        self.base.trim_start_matches("the ")
     }
 
     fn is_incomplete(&self) -> bool {

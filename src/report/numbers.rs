@@ -52,6 +52,7 @@ pub fn seconds(seconds: f64) -> String {
 /// `2 days`.
 pub fn age(seconds: i64) -> String {
     match usize::try_from(seconds / 60).unwrap_or(0) {
+        0 => "under a minute".into(),
         minutes @ ..120 => count(minutes, "minute"),
         minutes @ ..2880 => count(minutes / 60, "hour"),
         minutes => count(minutes / 1440, "day"),

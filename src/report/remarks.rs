@@ -17,7 +17,7 @@ impl Reporter<'_> {
     pub(super) fn method_fold(&self, is_brief: bool) -> Option<Fold> {
         let mut lines: Vec<String> = self.sensitivity().filter(|_| !is_brief && !self.is_incomplete()).into_iter().collect();
         if self.comparisons().any(|comparison| comparison.contest.rounds > 0) {
-            lines.push("Rows were asked again to rule out luck. \"(5 of 5)\" means that all five answers scored like the one shown.".into());
+            lines.push("Rows were asked again to rule out luck. A count such as (4 of 5) says how many of a row's answers scored like the one shown.".into());
         }
         if let Some(baseline) = self.assessment.baseline.filter(|_| self.cannot_see_drift()) {
             lines.push(format!(

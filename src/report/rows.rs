@@ -138,7 +138,7 @@ impl Reporter<'_> {
             let (record, at) = (&task.dataset.records[row], metric?);
             let [base, candidate] = [&run.base_trials, &run.trials].map(|trials| self.answer(trials_of(trials, row), Some((at, &metrics[at])), record));
             let (name, id) = (code(&metrics[at].spec.label), code(&record.id));
-            let message = format!("Row {id} broke on {name}. {}: {base}; {}: {candidate}", self.base, self.presentation.candidate_name);
+            let message = format!("Row {id} broke on {name}. {}: {base}; {}: {candidate}", self.base_title(), self.presentation.candidate_name);
             Some(Annotation { path: task.dataset.path.clone(), line: record.line?, message: Text(message).plain() })
         };
         let is_worth_it = matches!(self.assessment.verdict, Verdict::Failed | Verdict::Warning);
@@ -150,7 +150,7 @@ impl Reporter<'_> {
         let several_metrics = rows.iter().any(|listed| listed.metric != rows[0].metric);
         let (has_text, has_base) = (self.presentation.show_rows, self.assessment.baseline.is_some());
         let is_shown = [true, several_models, several_metrics, has_text, has_text, has_base, true];
-        let titles = ["row", "model", "metric", "input", "expected", &self.base, &self.presentation.candidate_name];
+        let titles = ["row", "model", "metric", "input", "expected", self.base_title(), &self.presentation.candidate_name];
         let mut table = Table::new(titles.into_iter().zip(is_shown).filter(|(_, shown)| *shown).map(|(title, _)| (title, false)));
         table.left_out = rows.len().saturating_sub(MOST_ROWS);
         for &Listed { subject, metric, row } in rows.iter().take(MOST_ROWS) {

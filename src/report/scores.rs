@@ -129,7 +129,7 @@ impl Reporter<'_> {
     }
 
     fn empty_score_table(&self) -> Table {
-        let titles = ["", &self.base, &self.presentation.candidate_name, "change (95% interval)", "broke / fixed", ""];
+        let titles = ["", self.base_title(), &self.presentation.candidate_name, "change (95% interval)", "broke / fixed", ""];
         let columns = titles.into_iter().map(|title| (title, !title.is_empty()));
         Table::new(columns.enumerate().filter(|(at, _)| self.has_column(*at)).map(|(_, column)| column))
     }

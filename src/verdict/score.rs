@@ -149,16 +149,17 @@ fn over(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric) -> Option<
 
 /// When a change asks for a new form of answer and scores that form, the old answers may score 0 unfairly, which
 /// would hide any drop. So the baseline's own scores get a say.
-fn stored_baseline(run: &Run, comparison: &Comparison, at: usize, metric: &Metric, shared: &[usize]) -> Option<f64> {
+fn stored_baseline<'a>(run: &'a Run, comparison: &Comparison, at: usize, metric: &Metric, shared: &[usize]) -> Option<f64> {
     let Comparison { lineup, partner, .. } = comparison;
-    let differs = |(trial, base): (&Trial, &Trial)| partner.may_differ(trial, base);
-    let asked_otherwise = |&row: &usize| trials_of(&run.trials, row).first().zip(trials_of(&run.base_trials, row).first()).is_some_and(differs);
-    shared.iter().find(|row| asked_otherwise(row))?;
     let stored_at = lineup.base.metrics.iter().position(|spec| spec.label == metric.spec.label)?;
     let stored_metric = lineup.base.scorers().ok()?.swap_remove(stored_at);
-    let (rows, base_rows): (Vec<usize>, Vec<usize>) =
-        shared.iter().filter_map(|&row| Some((row, lineup.base_rows[row]?))).unzip();
-    let stored = over(&partner.run.trials, &base_rows, stored_at, &stored_metric)?;
-    let lost_in_rescoring = stored - over(&run.base_trials, &rows, at, metric)?;
-    (lost_in_rescoring > EPSILON).then_some(stored)
+    let stored = |base_rows: &[usize]| over(&partner.run.trials, base_rows, stored_at, &stored_metric);
+    let is_marked_down = |&row: &usize| {
+        let (trial, base) = (trials_of(&run.trials, row).first()?, trials_of(&run.base_trials, row).first()?);
+        let text = |trial: &'a Trial| trial.reply().map(|reply| &reply.text);
+        let has_changed = partner.may_differ(trial, base) && text(trial) != text(base);
+        Some(has_changed && stored(&[lineup.base_rows[row]?])? > over(&run.base_trials, &[row], at, metric)? + EPSILON)
+    };
+    shared.iter().find(|row| is_marked_down(row) == Some(true))?;
+    stored(&shared.iter().filter_map(|&row| lineup.base_rows[row]).collect::<Vec<_>>())
 }

@@ -4,6 +4,9 @@
 //!
 //!     cargo test --release --test simulation -- --ignored --nocapture
 
+// Clippy excuses this in tests, but not in their helpers.
+#![allow(clippy::unwrap_used)]
+
 mod world;
 
 use eval_action::verdict::gate::Method::{self, BothSides, CandidateOnly, FirstAnswers};

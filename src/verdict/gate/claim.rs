@@ -19,7 +19,7 @@ const HALF_A_ROW: f64 = 0.5;
 const LIKELY: f64 = 0.5;
 /// Without retests the paired test is blind on few rows, so a drop this large fails by itself.
 const GLARING_DROP: f64 = 0.1;
-/// Passes stop early only on this fraction of alpha, so that looking after each one adds next to no false alarms.
+/// The fraction of alpha that is spent on each look between passes, for stopping early.
 const EARLY_STOP: f64 = 0.01;
 /// With fewer passes than the most, it takes this many equal answers to call a target deterministic.
 const ANSWERS_TO_SHOW_DETERMINISM: usize = 400;
@@ -107,7 +107,8 @@ impl<'a> Claim<'a> {
         let (mut status, mut wants_more) = (Status::Steady, false);
         if persists && effect.first_loss > self.threshold {
             let chance = if self.is_deterministic(method) { 0.0 } else { evidence.p_value(self.contest.rows.len()) };
-            status = match (chance <= alpha, self.is_past_tolerance(&effect)) {
+            let early_looks = if method == Method::CandidateOnly { f64::from(MOST_PASSES) } else { 0.0 };
+            status = match (chance <= alpha * (1.0 - early_looks * EARLY_STOP), self.is_past_tolerance(&effect)) {
                 _ if method == Method::FirstAnswers && self.is_glaring() => Status::Regressed,
                 (true, true) => Status::Regressed,
                 (true, false) if !self.is_slice || self.is_large(&effect, LARGE_SLICE_DROP) => Status::Slipped,

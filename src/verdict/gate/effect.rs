@@ -7,6 +7,8 @@ use crate::stats::{EPSILON, Moments, Shuffled, mean, p_value};
 
 /// How many standard errors the base must have moved by before that counts as drift of a graded score.
 const DRIFT_ERRORS: f64 = 2.0;
+/// Fewer rows than this may only seem to have drifted, by being noisy.
+const FEWEST_DRIFTED_ROWS: usize = 5;
 /// On fewer rows, all that more power would add is losses of two or three rows, which a rewording causes by chance.
 const ROWS_FOR_FULL_POWER: usize = 100;
 
@@ -77,8 +79,14 @@ impl Evidence {
 
     fn set_drift_aside(&mut self, mut rows_of_units: impl Iterator<Item = impl Iterator<Item = usize>>) {
         let shift = |unit: &Unit| Some(unit.weight * (unit.pair.base - mean(unit.pair.base_again.iter().copied())?));
-        let shifts: Moments = self.units.iter().filter_map(shift).collect();
-        self.is_base_stale = shifts.sum > DRIFT_ERRORS * shifts.squares.sqrt();
+        // A right-or-wrong row drifts whole or not at all. A graded one drifts a little, which shows only in the sum.
+        let graded = self.units.iter().filter(|unit| unit.pair.gap().fract() != 0.0);
+        let shifts: Moments = graded.filter_map(shift).collect();
+        let first_loss: f64 = self.units.iter().map(|unit| unit.pair.gap()).sum();
+        let drifted = self.units.iter().filter(|unit| has_drifted(&unit.pair));
+        let drift: Moments = drifted.map(|unit| unit.weight * unit.pair.gap()).collect();
+        self.is_base_stale = shifts.sum > DRIFT_ERRORS * shifts.squares.sqrt()
+            || (drift.count >= FEWEST_DRIFTED_ROWS && drift.sum > first_loss / 2.0);
         self.units.retain(|unit| {
             let rows = rows_of_units.next();
             if !has_drifted(&unit.pair) {

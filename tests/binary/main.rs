@@ -1,0 +1,22 @@
+//! Tests of the real binary.
+
+// Clippy excuses these in tests, but not in their helpers.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod baselines;
+mod comments;
+mod config;
+mod data;
+mod events;
+mod examples;
+#[cfg(unix)]
+mod own_app;
+mod provider;
+mod pull_requests;
+mod reuse;
+mod rules;
+mod safety;
+mod shards;

@@ -1,0 +1,153 @@
+//! A folder with a config in it, and runs of the real binary there.
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::model::Model;
+
+pub const API_KEY: &str = "sk-test-0123456789";
+/// Keeps tests of retries quick.
+pub const QUICK_RETRY: &str = "retry: {base_delay: 0.005, max_delay: 0.02}\n";
+
+pub struct Project {
+    folder: tempfile::TempDir,
+    pub variables: Vec<(String, String)>,
+}
+
+pub struct Outcome {
+    pub code: i32,
+    /// Standard output, then standard error.
+    pub log: String,
+    pub report: Value,
+    pub markdown: String,
+}
+
+impl Project {
+    pub fn new(model: &Model) -> Self {
+        let variables = [("OPENAI_BASE_URL", &*model.url), ("OPENAI_API_KEY", API_KEY), ("PATH", &std::env::var("PATH").unwrap())];
+        Self { folder: tempfile::tempdir().unwrap(), variables: variables.map(|(name, value)| (name.into(), value.into())).into() }
+    }
+
+    /// Rows whose input, `q0` and so on, is also their expected answer, and a pinned model.
+    pub fn of_echoes(model: &Model, rows: usize) -> Self {
+        let project = Self::new(model);
+        let row = |row| format!("{{\"input\": \"q{row}\", \"expected_output\": \"q{row}\"}}\n");
+        project.write("data.jsonl", (0..rows).map(row).collect::<String>());
+        project.configure("{id: openai/m, pinned: true}", "");
+        project
+    }
+
+    /// Writes the config of [`Self::of_echoes`] with another target, and more lines.
+    pub fn configure(&self, target: &str, more: &str) {
+        let metrics = if more.contains("metrics:") { "" } else { "metrics: [exact_match]\n" };
+        let retry = if more.contains("retry:") { "" } else { QUICK_RETRY };
+        self.write("eval.yaml", format!("dataset: data.jsonl\nmodels: [{target}]\n{metrics}{retry}{more}"));
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+    }
+
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        assert!(self.read(name).contains(old), "{name} lacks {old}");
+        self.write(name, self.read(name).replace(old, new));
+    }
+
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), value.into()));
+    }
+
+    /// The binary, with no variable of the machine's but PATH.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_eval-action"));
+        command.args(arguments.split_whitespace()).current_dir(self.folder.path()).env_clear().envs(self.variables.clone());
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Outcome {
+        let out = arguments.split_whitespace().skip_while(|word| *word != "--out").nth(1).unwrap_or(".eval");
+        self.outcome(self.command(arguments).output().unwrap(), out)
+    }
+
+    pub fn outcome(&self, output: Output, out: &str) -> Outcome {
+        Outcome {
+            code: output.status.code().unwrap(),
+            log: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+            report: serde_json::from_str(&self.read(&format!("{out}/report.json"))).unwrap_or_default(),
+            markdown: self.read(&format!("{out}/report.md")),
+        }
+    }
+
+    /// Runs the project as it stands, for [`Self::against_baseline`] to compare with.
+    pub fn store_baseline(&self) {
+        self.run("run --out base").expect(0, "no_baseline");
+    }
+
+    pub fn against_baseline(&self) -> Outcome {
+        self.run("run --baseline base/results.json")
+    }
+
+    pub fn git(&self, arguments: &str) {
+        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
+        let output = Command::new("git").args(identity).args(arguments.split(' ')).current_dir(self.folder.path()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn expect(self, code: i32, verdict: &str) -> Self {
+        assert_eq!((self.code, self.report["verdict"].as_str()), (code, Some(verdict)), "{}", self.log);
+        self
+    }
+
+    /// The run was refused, with all these words.
+    #[track_caller]
+    pub fn refused(self, words: &[&str]) -> Self {
+        assert_eq!(self.code, 2, "{}", self.log);
+        assert_holds(&self.log, words);
+        self
+    }
+
+    #[track_caller]
+    pub fn says(self, words: &[&str]) -> Self {
+        assert_holds(&self.markdown, words);
+        self
+    }
+
+    pub fn score(&self) -> &Value {
+        &self.report["scores"][0]
+    }
+}
+
+#[track_caller]
+pub fn assert_holds(text: &str, words: &[&str]) {
+    for word in words {
+        assert!(text.contains(word), "`{word}` is not in:\n{text}");
+    }
+}
+
+#[track_caller]
+pub fn wait_until(condition: impl Fn() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+pub fn signal(name: &str, process: u32) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
+}
