@@ -79,8 +79,12 @@ impl std::str::FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let shard = text.split_once('/').and_then(|(index, of)| Some(Self { index: index.trim().parse().ok()?, of: of.trim().parse().ok()? }));
-        shard.filter(|shard| (1..=shard.of).contains(&shard.index)).ok_or_else(|| format!("`{text}` is no shard. Write 2/4 for the second of four"))
+        let shard = text.split_once('/').and_then(|(index, of)| {
+            Some(Self { index: index.trim().parse().ok()?, of: of.trim().parse().ok()? })
+        });
+        shard
+            .filter(|shard| (1..=shard.of).contains(&shard.index))
+            .ok_or_else(|| format!("`{text}` is no shard. Write 2/4 for the second of four"))
     }
 }
 
@@ -232,7 +236,10 @@ impl TaskResults {
         Self {
             key: task.key.clone(),
             dataset: task.dataset.scrubbed(scrubber).map_or_else(|| task.dataset.clone(), Arc::new),
-            prompt: PromptSpec { system: task.prompt.system.as_ref().map(clean), user: task.prompt.user.as_ref().map(clean) },
+            prompt: PromptSpec {
+                system: task.prompt.system.as_ref().map(clean),
+                user: task.prompt.user.as_ref().map(clean),
+            },
             metrics: task.metrics.iter().map(metric).collect(),
             runs: task.targets.iter().map(run).collect(),
         }
@@ -245,16 +252,24 @@ impl TaskResults {
 
     fn is_consistent(&self, state: State) -> bool {
         let fits = |trial: &Trial| {
-            trial.row < self.dataset.records.len() && trial.scores.len() == self.metrics.len() && !trial.calls.is_empty()
+            trial.row < self.dataset.records.len()
+                && trial.scores.len() == self.metrics.len()
+                && !trial.calls.is_empty()
         };
-        let is_sound = |trials: &[Trial]| trials.iter().all(fits) && trials.is_sorted_by_key(|trial| (trial.row, trial.draw));
+        let is_sound = |trials: &[Trial]| {
+            trials.iter().all(fits) && trials.is_sorted_by_key(|trial| (trial.row, trial.draw))
+        };
         let is_whole = |run: &Run| {
             let planned = self.dataset.records.len() * usize::from(run.target.repeats);
             planned > 0 && run.trials.iter().filter(|trial| trial.is_first()).count() == planned
         };
         self.dataset.is_consistent()
             && !self.runs.is_empty()
-            && self.runs.iter().all(|run| is_sound(&run.trials) && is_sound(&run.base_trials) && (state == State::Partial || is_whole(run)))
+            && self.runs.iter().all(|run| {
+                is_sound(&run.trials)
+                    && is_sound(&run.base_trials)
+                    && (state == State::Partial || is_whole(run))
+            })
     }
 }
 
@@ -277,7 +292,8 @@ impl Results {
 
     /// Reads a results file.
     pub fn load(path: &Path) -> Result<Self> {
-        Self::parse(&std::fs::read(path).map_err(Error::io("read", path))?).map_err(|error| error.at(path.display()))
+        Self::parse(&std::fs::read(path).map_err(Error::io("read", path))?)
+            .map_err(|error| error.at(path.display()))
     }
 
     /// Reads a results file's bytes.
@@ -295,7 +311,9 @@ impl Results {
             (Ok(_), _) => "its parts do not fit together".to_owned(),
             (Err(error), _) => error.to_string(),
         };
-        Err(Error::Results(format!("this is not a whole results file ({problem}). Use the results.json that a run wrote")))
+        Err(Error::Results(format!(
+            "this is not a whole results file ({problem}). Use the results.json that a run wrote"
+        )))
     }
 
     /// Whether the bytes are results that only a later release can read.
@@ -307,7 +325,9 @@ impl Results {
     pub fn check_complete(&self) -> Result<()> {
         match self.state {
             State::Complete => Ok(()),
-            State::Partial => Err(Error::Results("this is one shard of a run. Join the shards with `merge`, and use its results".into())),
+            State::Partial => Err(Error::Results(
+                "this is one shard of a run. Join the shards with `merge`, and use its results".into(),
+            )),
             State::Incomplete => Err(Error::Results(
                 "this run was incomplete, so it cannot be a baseline. Run it again until it finishes".into(),
             )),
@@ -317,7 +337,10 @@ impl Results {
     /// Writes the file, with a line for each row and trial, so that git can diff it.
     pub fn save(&self, path: &Path) -> Result<()> {
         write_atomically(path, |file| {
-            self.serialize(&mut serde_json::Serializer::with_formatter(&mut *file, LinePerItem { depth: 0 }))?;
+            self.serialize(&mut serde_json::Serializer::with_formatter(
+                &mut *file,
+                LinePerItem { depth: 0 },
+            ))?;
             file.write_all(b"\n")
         })
     }

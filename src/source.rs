@@ -109,8 +109,9 @@ impl Source for GitCommit {
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        let listing = git(&self.folder, &["ls-tree", "-r", "-z", "--name-only", &self.sha, "--", &self.spell(path)])
-            .map_err(Error::io("list", path))?;
+        let listing =
+            git(&self.folder, &["ls-tree", "-r", "-z", "--name-only", &self.sha, "--", &self.spell(path)])
+                .map_err(Error::io("list", path))?;
         let names = String::from_utf8_lossy(&listing);
         Ok(names.split_terminator('\0').map(|name| tidy(&self.folder.join(name))).collect())
     }

@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::http::{Complaint, Endpoint};
-use super::{Access, Attempt, Backend, Fault, FaultKind, Fingerprint, Finish, Message, Reply, Request, Tokens, price};
+use super::{
+    Access, Attempt, Backend, Fault, FaultKind, Fingerprint, Finish, Message, Reply, Request, Tokens, price,
+};
 
 /// A model and the settings that decide its answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,7 +52,8 @@ pub struct Chat {
 impl Chat {
     /// The way to ask `model` at `endpoint`, with no limit on its pace yet.
     pub fn access(model: ChatModel, endpoint: Endpoint) -> Access {
-        let (account, pool) = (endpoint.account(), Fingerprint::of([model.address.as_ref(), model.name.as_bytes()]));
+        let (account, pool) =
+            (endpoint.account(), Fingerprint::of([model.address.as_ref(), model.name.as_bytes()]));
         let chat = Self {
             refuses_default_temperature: AtomicBool::new(false),
             wants_max_completion_tokens: AtomicBool::new(endpoint.is_hosted()),
@@ -77,7 +80,8 @@ impl Chat {
 
     /// Gives way on a choice of ours that the model refused. Says whether there was one.
     fn adapt(&self, sent: &Body, complaint: &Complaint) -> bool {
-        let our_temperature = sent.settings.contains_key("temperature") && !self.model.settings.contains_key("temperature");
+        let our_temperature =
+            sent.settings.contains_key("temperature") && !self.model.settings.contains_key("temperature");
         let flag = if our_temperature && complaint.mentions("temperature") {
             &self.refuses_default_temperature
         } else if sent.settings.contains_key("max_tokens") && complaint.mentions("max_completion_tokens") {
@@ -104,14 +108,23 @@ impl Chat {
             (text, _) => (without_reasoning(&text).to_owned(), finish),
         };
         let usage = completion.usage.unwrap_or_default();
-        let tokens = usage.prompt_tokens.zip(usage.completion_tokens).map(|(input, output)| Tokens { input, output });
+        let tokens =
+            usage.prompt_tokens.zip(usage.completion_tokens).map(|(input, output)| Tokens { input, output });
         let cached = usage.prompt_tokens_details.and_then(|details| details.cached_tokens).unwrap_or(0);
         let cost_usd = usage.cost.as_f64().or_else(|| self.listed_price(tokens?, cached));
-        Some(Reply { text, finish, tokens, cost_usd, model_version: completion.model, temperature_dropped: false })
+        Some(Reply {
+            text,
+            finish,
+            tokens,
+            cost_usd,
+            model_version: completion.model,
+            temperature_dropped: false,
+        })
     }
 
     fn listed_price(&self, tokens: Tokens, cached: u32) -> Option<f64> {
-        let cost = self.may_be_listed.load(Relaxed).then(|| price::listed(&self.model.name, tokens, cached))?;
+        let cost =
+            self.may_be_listed.load(Relaxed).then(|| price::listed(&self.model.name, tokens, cached))?;
         self.may_be_listed.store(cost.is_some(), Relaxed);
         cost
     }
@@ -126,12 +139,15 @@ impl Backend for Chat {
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
         loop {
             let body = self.body(request);
-            let bytes = serde_json::to_vec(&body).map_err(|error| FaultKind::BadTarget.because(error.to_string()))?;
+            let bytes =
+                serde_json::to_vec(&body).map_err(|error| FaultKind::BadTarget.because(error.to_string()))?;
             let response = self.endpoint.post(bytes, attempt.timeout).await?;
-            let completion = (response.status == 200).then(|| serde_json::from_slice(&response.body).ok()).flatten();
+            let completion =
+                (response.status == 200).then(|| serde_json::from_slice(&response.body).ok()).flatten();
             if let Some(reply) = completion.and_then(|completion| self.reply(completion)) {
                 let has_temperature = |settings: &Map<_, _>| settings.contains_key("temperature");
-                let temperature_dropped = !has_temperature(&body.settings) && !has_temperature(&self.model.settings);
+                let temperature_dropped =
+                    !has_temperature(&body.settings) && !has_temperature(&self.model.settings);
                 return Ok(Reply { temperature_dropped, ..reply });
             }
             let complaint = response.complaint();
@@ -144,8 +160,10 @@ impl Backend for Chat {
             if !self.adapt(&body, &complaint) {
                 let fault = response.fault(&complaint);
                 return Err(match body.settings.keys().find(|name| complaint.mentions(name)) {
-                    Some(name) => FaultKind::BadTarget
-                        .because(format!("{}. Change or remove `{name}` in this model's entry", fault.reason)),
+                    Some(name) => FaultKind::BadTarget.because(format!(
+                        "{}. Change or remove `{name}` in this model's entry",
+                        fault.reason
+                    )),
                     None => fault,
                 });
             }
@@ -200,9 +218,11 @@ struct InputDetails {
 fn text_of(content: Value) -> String {
     match content {
         Value::String(text) => text,
-        Value::Array(parts) => {
-            parts.iter().filter(|part| part["type"] == "text").filter_map(|part| part["text"].as_str()).collect()
-        }
+        Value::Array(parts) => parts
+            .iter()
+            .filter(|part| part["type"] == "text")
+            .filter_map(|part| part["text"].as_str())
+            .collect(),
         _ => String::new(),
     }
 }

@@ -98,9 +98,8 @@ impl Endpoint {
             request = request.bearer_auth(key);
         }
         let lost = |error: reqwest::Error| match error {
-            error if error.is_builder() => {
-                FaultKind::BadAccount.because("the key holds a character that no header may hold. Set it again")
-            }
+            error if error.is_builder() => FaultKind::BadAccount
+                .because("the key holds a character that no header may hold. Set it again"),
             error if error.is_timeout() && !error.is_connect() => FaultKind::Transient
                 .because(format!("no reply within {} s (`retry.timeout`)", timeout.as_secs_f64())),
             error => FaultKind::Transient.because(format!(
@@ -118,7 +117,11 @@ impl Endpoint {
                 return Err(FaultKind::Unreached.because("the reply is over 32 MiB. Set `max_tokens`"));
             }
         }
-        Ok(Response { status: response.status().as_u16(), headers: std::mem::take(response.headers_mut()), body })
+        Ok(Response {
+            status: response.status().as_u16(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 }
 
@@ -180,7 +183,8 @@ impl Response {
         let message = text("message").or(error.as_str()).or(text("detail")).unwrap_or(&raw);
         let clues = [text("type"), text("code"), text("param"), Some(message)].map(Option::unwrap_or_default);
         // Some gateways answer 200, and put the true status in the body.
-        let inner_status = error.get("code").and_then(Value::as_u64).and_then(|code| u16::try_from(code).ok());
+        let inner_status =
+            error.get("code").and_then(Value::as_u64).and_then(|code| u16::try_from(code).ok());
         let status = inner_status.filter(|_| self.status == 200).unwrap_or(self.status);
         Complaint { status, message: message.to_owned(), clues: clues.join(" ").to_lowercase() }
     }
@@ -192,7 +196,9 @@ impl Response {
             _ if out_of_quota => (FaultKind::BadAccount, ". The account is out of credit or quota"),
             (400 | 403 | 413 | 422, _) if complaint.is_overflow() => (FaultKind::Rejected, ""),
             (403, _) if complaint.mentions("flagged") => (FaultKind::Unreached, ""),
-            (403, _) if complaint.mentions("model") => (FaultKind::BadTarget, ". Check that the key may use this model"),
+            (403, _) if complaint.mentions("model") => {
+                (FaultKind::BadTarget, ". Check that the key may use this model")
+            }
             (401 | 403, _) => (FaultKind::BadAccount, ". Check the API key"),
             (404 | 405 | 410, _) => (FaultKind::BadTarget, ". Check the model's name and the address"),
             (300..400, _) => (FaultKind::BadTarget, ". Redirects are not followed: set the final address"),
@@ -211,7 +217,9 @@ impl Response {
     }
 
     fn wait(&self) -> Option<Duration> {
-        let seconds = |name: &str, unit: f64| Duration::try_from_secs_f64(self.header(name)?.parse::<f64>().ok()? * unit).ok();
+        let seconds = |name: &str, unit: f64| {
+            Duration::try_from_secs_f64(self.header(name)?.parse::<f64>().ok()? * unit).ok()
+        };
         let until_date = || {
             let date = httpdate::parse_http_date(self.header("retry-after")?).ok()?;
             Some(date.duration_since(SystemTime::now()).unwrap_or_default())
@@ -225,7 +233,8 @@ mod tests {
     use super::*;
 
     fn fault(status: u16, headers: &[(&'static str, &str)], body: &str) -> Fault {
-        let headers = headers.iter().map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
+        let headers =
+            headers.iter().map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         let response = Response { status, headers, body: body.into() };
         response.fault(&response.complaint())
     }
@@ -252,7 +261,10 @@ mod tests {
     fn a_wait_is_read_in_each_spelling() {
         let wait = |headers: &[(&'static str, &str)]| fault(429, headers, "").wait;
         assert_eq!(wait(&[("retry-after", "1.5")]), Some(Duration::from_millis(1500)));
-        assert_eq!(wait(&[("retry-after", "9"), ("retry-after-ms", "250")]), Some(Duration::from_millis(250)));
+        assert_eq!(
+            wait(&[("retry-after", "9"), ("retry-after-ms", "250")]),
+            Some(Duration::from_millis(250))
+        );
         assert_eq!(wait(&[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")]), Some(Duration::ZERO));
         assert_eq!(wait(&[("retry-after", "-1")]), None);
     }

@@ -43,7 +43,11 @@ pub struct Progress {
 
 impl Progress {
     pub fn new() -> Arc<Self> {
-        let target = if std::io::stderr().is_terminal() { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() };
+        let target = if std::io::stderr().is_terminal() {
+            ProgressDrawTarget::stderr()
+        } else {
+            ProgressDrawTarget::hidden()
+        };
         let style = ProgressStyle::with_template(BAR).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::with_draw_target(Some(0), target).with_style(style);
         Arc::new(Self { bar, last_line: Mutex::new(Instant::now()) })
@@ -77,7 +81,8 @@ impl Progress {
                 let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
                 if last_line.elapsed() >= LOG_INTERVAL && bar.is_hidden() {
                     *last_line = Instant::now();
-                    let [done, all] = [bar.position(), bar.length().unwrap_or(0)].map(|number| thousands(number as usize));
+                    let [done, all] =
+                        [bar.position(), bar.length().unwrap_or(0)].map(|number| thousands(number as usize));
                     log(&format!("{}: {done} of {all}", bar.message()));
                 }
             }

@@ -26,7 +26,10 @@ const INTERRUPTED: u8 = 130;
 
 /// Tells whether a change made an LLM feature worse, and fails only when the drop is real.
 #[derive(Parser)]
-#[command(version, after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage, config or data, 3 incomplete, 130 interrupted.")]
+#[command(
+    version,
+    after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage, config or data, 3 incomplete, 130 interrupted."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -68,7 +71,8 @@ pub fn main() -> ExitCode {
         result
     });
     ExitCode::from(result.unwrap_or_else(|error| {
-        let message = Scrubber::new(&environment, &[]).unwrap_or_default().clean(&error.to_string()).into_owned();
+        let message =
+            Scrubber::new(&environment, &[]).unwrap_or_default().clean(&error.to_string()).into_owned();
         match is_action {
             true => console::command(&crate::github::workflow::message_command("error", &message)),
             false => console::log(&format!("error: {message}")),
@@ -101,10 +105,14 @@ fn interruption() -> impl Future<Output = ()> {
 
 fn load_plan(config: &Path, environment: &Environment) -> Result<Plan> {
     let plan = Plan::load(&WorkingTree::default(), config, environment).map_err(|error| match error {
-        Error::Io { .. } => Error::Config(format!("{error}. Give the path of a config, or write {DEFAULT_CONFIG} here")),
+        Error::Io { .. } => {
+            Error::Config(format!("{error}. Give the path of a config, or write {DEFAULT_CONFIG} here"))
+        }
         other => other,
     })?;
-    plan.warnings.iter().for_each(|warning| console::log(&format!("warning: {}", plan.scrubber.clean(warning))));
+    plan.warnings
+        .iter()
+        .for_each(|warning| console::log(&format!("warning: {}", plan.scrubber.clean(warning))));
     Ok(plan)
 }
 

@@ -63,7 +63,9 @@ impl Comparing {
     pub fn options(&self, config: &Path, plan: &Plan, environment: &Environment) -> Result<Options> {
         let mut options = Options::new(&self.out);
         options.acceptances = acceptances(self.accept.as_deref());
-        for (option, path, default) in [("--config", config, DEFAULT_CONFIG), ("--out", &self.out, DEFAULT_OUT)] {
+        for (option, path, default) in
+            [("--config", config, DEFAULT_CONFIG), ("--out", &self.out, DEFAULT_OUT)]
+        {
             if path != Path::new(default) {
                 options.presentation.show_options.extend([option.to_owned(), path.display().to_string()]);
             }
@@ -74,8 +76,12 @@ impl Comparing {
         }
         if let Some(revision) = &self.base {
             let commit = GitCommit::find(revision, folder_of(config))?;
-            let base = Plan::load(&commit, config, environment).map_err(|error| error.at(format!("at {revision}")))?;
-            options.baseline = Baseline::Commit { sha: commit.sha().to_owned(), plan: Box::new(pipeline::evaluable(base, plan)?) };
+            let base = Plan::load(&commit, config, environment)
+                .map_err(|error| error.at(format!("at {revision}")))?;
+            options.baseline = Baseline::Commit {
+                sha: commit.sha().to_owned(),
+                plan: Box::new(pipeline::evaluable(base, plan)?),
+            };
             options.presentation.base_name = Some(revision.clone());
         }
         Ok(options)

@@ -34,7 +34,8 @@ pub struct Arguments {
 pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
     let plan = load_plan(&arguments.config, environment)?;
     let last_run = Some(OutFolder(arguments.out.clone()).results()).filter(|path| path.exists());
-    let [baseline, last_run] = [&arguments.baseline, &last_run].map(|path| path.as_deref().map(Results::load).transpose());
+    let [baseline, last_run] =
+        [&arguments.baseline, &last_run].map(|path| path.as_deref().map(Results::load).transpose());
     let (baseline, last_run, progress) = (baseline?, last_run?, Progress::new());
     let observer = progress.observer();
     let inspection = tokio::select! {
@@ -46,6 +47,9 @@ pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8>
     if inspection.answers.is_empty() {
         console::print("\nNo answer to this row is stored here. Add `--ask 5` to ask it five times.");
     }
-    let was_unreached = inspection.answers.last().is_some_and(|(_, trials)| trials.iter().all(|trial| trial.unreached().is_some()));
+    let was_unreached = inspection
+        .answers
+        .last()
+        .is_some_and(|(_, trials)| trials.iter().all(|trial| trial.unreached().is_some()));
     Ok(if arguments.ask > 0 && was_unreached { Verdict::Incomplete.exit_code(false) } else { 0 })
 }

@@ -51,15 +51,21 @@ impl Loader<'_> {
     fn file(&mut self, file: &Path, path: &str) -> Result<Value> {
         self.references += 1;
         if self.open.contains(&tidy(file)) {
-            return Err(Error::Config(format!("{} refers to itself through `$ref`. Remove one link", file.display())));
+            return Err(Error::Config(format!(
+                "{} refers to itself through `$ref`. Remove one link",
+                file.display()
+            )));
         }
         if self.references > MOST_REFERENCES || self.open.len() > DEEPEST_REFERENCE {
             return Err(Error::Config(format!(
                 "the config has over {MOST_REFERENCES} `$ref`s, or a chain of over {DEEPEST_REFERENCE}. Flatten it"
             )));
         }
-        let invalid = |error: serde_yaml::Error| Error::Config(format!("{} is not valid YAML: {error}", file.display()));
-        let mut yaml: Yaml = serde_yaml::from_str(&source::decode(&self.source.read(file)?, None)).map_err(invalid)?;
+        let invalid = |error: serde_yaml::Error| {
+            Error::Config(format!("{} is not valid YAML: {error}", file.display()))
+        };
+        let mut yaml: Yaml =
+            serde_yaml::from_str(&source::decode(&self.source.read(file)?, None)).map_err(invalid)?;
         yaml.apply_merge().map_err(invalid)?;
         self.open.push(tidy(file));
         let value = self.resolve(yaml, file, path);
@@ -82,16 +88,22 @@ impl Loader<'_> {
                 let bytes = self.source.read(&named(&tagged.value, "!include")?).map_err(naming_place)?;
                 source::decode(&bytes, None).trim().into()
             }
-            Yaml::Tagged(tagged) => return Err(error(format!("`{}` is not a directive. There is `!include`", tagged.tag))),
+            Yaml::Tagged(tagged) => {
+                return Err(error(format!("`{}` is not a directive. There is `!include`", tagged.tag)));
+            }
             Yaml::Sequence(items) => {
                 let items = items.into_iter().enumerate();
-                items.map(|(index, item)| self.resolve(item, file, &format!("{path}[{index}]"))).collect::<Result<_>>()?
+                items
+                    .map(|(index, item)| self.resolve(item, file, &format!("{path}[{index}]")))
+                    .collect::<Result<_>>()?
             }
             Yaml::Mapping(mut entries) => {
                 let referred = entries.shift_remove("$ref").map(|name| named(&name, "$ref")).transpose()?;
                 let mut fields = Map::new();
                 for (key, value) in entries {
-                    let key = key.as_str().map_or_else(|| serde_json::json!(key.as_i64()).to_string(), str::to_owned);
+                    let key = key
+                        .as_str()
+                        .map_or_else(|| serde_json::json!(key.as_i64()).to_string(), str::to_owned);
                     fields.insert(key.clone(), self.resolve(value, file, &join(path, &key))?);
                 }
                 let Some(referred) = referred else {
@@ -107,10 +119,17 @@ impl Loader<'_> {
                         self.note_origin(path.to_owned(), &referred);
                         content
                     }
-                    _ => return Err(error(format!("{} must hold keys, to merge with those beside `$ref`", referred.display()))),
+                    _ => {
+                        return Err(error(format!(
+                            "{} must hold keys, to merge with those beside `$ref`",
+                            referred.display()
+                        )));
+                    }
                 }
             }
-            Yaml::Number(number) if !number.is_finite() => return Err(error("this must be a finite number".into())),
+            Yaml::Number(number) if !number.is_finite() => {
+                return Err(error("this must be a finite number".into()));
+            }
             scalar => serde_json::to_value(scalar).map_err(|failure| error(failure.to_string()))?,
         })
     }
@@ -140,7 +159,8 @@ impl<'a> Node<'a> {
         let Some(node) = self.get(key) else {
             return Vec::new();
         };
-        let item = |(index, value)| Node { document: self.document, path: format!("{}[{index}]", node.path), value };
+        let item =
+            |(index, value)| Node { document: self.document, path: format!("{}[{index}]", node.path), value };
         match node.value.as_array() {
             Some(items) => items.iter().enumerate().map(item).collect(),
             None => vec![node],
@@ -194,9 +214,10 @@ impl<'a> Node<'a> {
     /// Fails unless the number under a key is absent or in the range.
     pub fn check_range(&self, key: &str, range: std::ops::RangeInclusive<f64>, advice: &str) -> Result<()> {
         match self.value.get(key).and_then(Value::as_f64) {
-            Some(number) if !range.contains(&number) => {
-                Err(self.error_at(key, format!("{number} is not between {} and {}{advice}", range.start(), range.end())))
-            }
+            Some(number) if !range.contains(&number) => Err(self.error_at(
+                key,
+                format!("{number} is not between {} and {}{advice}", range.start(), range.end()),
+            )),
             _ => Ok(()),
         }
     }
@@ -231,6 +252,9 @@ fn in_plain_words(message: &str) -> String {
         other if other.starts_with("struct ") || other == "a map" => "keys with values",
         other => other,
     };
-    let found = found.replace("invalid type:", "found").replace("invalid value:", "found").replace("unknown variant", "found");
+    let found = found
+        .replace("invalid type:", "found")
+        .replace("invalid value:", "found")
+        .replace("unknown variant", "found");
     format!("{}, expected {expected}", crate::text::shorten(&found, 100))
 }

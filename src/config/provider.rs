@@ -21,7 +21,11 @@ pub fn model_name(id: &str) -> Result<&str> {
 }
 
 /// An address in a config gets only the key that is written beside it.
-pub fn endpoint(base_url: Option<&Setting>, api_key: Option<&Setting>, environment: &Environment) -> Result<Endpoint> {
+pub fn endpoint(
+    base_url: Option<&Setting>,
+    api_key: Option<&Setting>,
+    environment: &Environment,
+) -> Result<Endpoint> {
     let resolve = |key: &Setting| key.resolve(environment).map(Some).map_err(|error| error.to_string());
     if let Some(base_url) = base_url {
         return Endpoint::new(&base_url.resolve(environment)?, api_key.map_or(Ok(None), resolve));

@@ -17,7 +17,9 @@ pub fn named_secrets(config: &Value, environment: &Environment) -> Vec<String> {
                 secrets.extend(environment.get(name).map(str::to_owned));
             }
             None if key == KEY_SETTING => secrets.push(text.clone()),
-            _ if !text.contains(char::is_whitespace) => secrets.extend(url_credentials(text).into_iter().map(str::to_owned)),
+            _ if !text.contains(char::is_whitespace) => {
+                secrets.extend(url_credentials(text).into_iter().map(str::to_owned))
+            }
             _ => {}
         }
     });

@@ -57,7 +57,8 @@ pub fn lower(
     let run: RunConfig = root.parse()?;
     check_numbers(root)?;
     let gate = root.get("gate").map_or(Ok(GateSettings::default()), |gate| GateSettings::read(&gate))?;
-    let prompt: PromptSpec = root.get("prompt").map_or(Ok(PromptSpec::default()), |prompt| read_prompt(&prompt))?;
+    let prompt: PromptSpec =
+        root.get("prompt").map_or(Ok(PromptSpec::default()), |prompt| read_prompt(&prompt))?;
     let (model_nodes, metric_nodes) = (root.list("models"), root.list("metrics"));
     let specs: Vec<MetricSpec> = metric_nodes.iter().map(metrics::read).collect::<Result<_>>()?;
     check_distinct(&metric_nodes, specs.iter().map(|spec| &spec.label))?;
@@ -65,7 +66,9 @@ pub fn lower(
     let mut layout = layout(root, run.mapping, &specs)?;
     layout.serializer = run.input_serializer;
     layout.outputs = model_nodes.iter().filter_map(targets::output_column).map(str::to_owned).collect();
-    let built = |(spec, node): (MetricSpec, &Node)| Metric::new(spec, &layout).map_err(|error| node.locate("", error));
+    let built = |(spec, node): (MetricSpec, &Node)| {
+        Metric::new(spec, &layout).map_err(|error| node.locate("", error))
+    };
     let metrics: Vec<Metric> = specs.into_iter().zip(&metric_nodes).map(built).collect::<Result<_>>()?;
     let dataset_node = root.get("dataset").ok_or_else(|| root.error_at("dataset", "name a data file"))?;
     let dataset = read_dataset(source, &dataset_node, dataset_node.parse_or_short("path")?, layout)?;
@@ -84,19 +87,33 @@ pub fn lower(
     let mut endpoints = reader.endpoints;
     endpoints.extend(provider::endpoint(None, None, environment));
     if targets.is_empty() {
-        return Err(root.error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna"));
+        return Err(
+            root.error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna")
+        );
     }
     check_distinct(&model_nodes, targets.iter().map(|target| &target.label))?;
     for (target, node) in targets.iter().zip(&model_nodes) {
-        check_spend_is_known(target, &metrics, run.budget_usd).map_err(|message| node.error_at("", message))?;
+        check_spend_is_known(target, &metrics, run.budget_usd)
+            .map_err(|message| node.error_at("", message))?;
     }
-    if root.get("prompt").is_some() || targets.iter().any(|target| matches!(target.answers, Answers::Asked(_))) {
+    if root.get("prompt").is_some()
+        || targets.iter().any(|target| matches!(target.answers, Answers::Asked(_)))
+    {
         Prompt::new(&prompt, &dataset.layout).map_err(|error| root.locate("prompt", error))?;
     }
 
     let task = Task { key: TASK_KEY.into(), dataset: Arc::new(dataset), prompt, targets, metrics };
     let retry = run.retry.unwrap_or_default();
-    Ok(Plan { tasks: vec![task], gate, retry, budget_usd: run.budget_usd, endpoints, config, scrubber, warnings })
+    Ok(Plan {
+        tasks: vec![task],
+        gate,
+        retry,
+        budget_usd: run.budget_usd,
+        endpoints,
+        config,
+        scrubber,
+        warnings,
+    })
 }
 
 fn check_numbers(root: &Node) -> Result<()> {
@@ -115,14 +132,16 @@ fn read_prompt(node: &Node) -> Result<PromptSpec> {
     // YAML reads `prompt: {Question}` as a key without a value.
     match node.value.as_object().and_then(|fields| fields.iter().next().filter(|_| fields.len() == 1)) {
         Some((key, serde_json::Value::Null)) if key != "system" && key != "user" => {
-            Err(node.error_at("", format!("put quotes around a prompt that starts with a brace: \"{{{key}}}\"")))
+            Err(node
+                .error_at("", format!("put quotes around a prompt that starts with a brace: \"{{{key}}}\"")))
         }
         _ => node.parse_or_short("user"),
     }
 }
 
 fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -> Result<Layout> {
-    let compares = |spec: &&MetricSpec| metric::find(&spec.name).is_ok_and(|metric| metric.scale == Scale::Share);
+    let compares =
+        |spec: &&MetricSpec| metric::find(&spec.name).is_ok_and(|metric| metric.scale == Scale::Share);
     let uses_mapped_key = metrics.iter().filter(compares).any(|spec| spec.common.expected.is_none());
     let mut layout = Layout::from(mapping.unwrap_or_else(|| {
         let usual = ColumnMapping::default();
@@ -132,7 +151,9 @@ fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -
         return Err(root.error_at("mapping.input", "name at least one column"));
     }
     if uses_mapped_key && layout.answer_keys.is_empty() {
-        return Err(root.error_at("mapping", "the metrics need the right answers. Name their column in `expected`"));
+        return Err(
+            root.error_at("mapping", "the metrics need the right answers. Name their column in `expected`")
+        );
     }
     for column in metrics.iter().filter_map(|spec| spec.common.expected.as_ref()) {
         if layout.answer_key(Some(column)).is_none() {
@@ -143,7 +164,9 @@ fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -
     match leaked {
         Some(field) => Err(root.error_at(
             "mapping",
-            format!("`{field}` holds the expected answer, which a target must not see. Take it out of the inputs"),
+            format!(
+                "`{field}` holds the expected answer, which a target must not see. Take it out of the inputs"
+            ),
         )),
         None => Ok(layout),
     }
@@ -152,21 +175,26 @@ fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -
 fn check_distinct<'a>(nodes: &[Node], labels: impl Iterator<Item = &'a String>) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
     match nodes.iter().zip(labels).find(|(_, label)| !seen.insert(*label)) {
-        Some((node, label)) => Err(node.error_at("", format!("two entries are called `{label}`. Give one a `label`"))),
+        Some((node, label)) => {
+            Err(node.error_at("", format!("two entries are called `{label}`. Give one a `label`")))
+        }
         None => Ok(()),
     }
 }
 
 /// Fails on the data's errors, and gives its warnings.
 fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
-    let (errors, warnings): (Vec<_>, Vec<_>) = validate(dataset).into_iter().partition(|issue| issue.level == Level::Error);
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        validate(dataset).into_iter().partition(|issue| issue.level == Level::Error);
     if !errors.is_empty() {
-        return Err(Error::Data(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")).at(&dataset.path));
+        return Err(Error::Data(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+            .at(&dataset.path));
     }
     let mut warnings: Vec<_> = warnings.iter().map(|issue| format!("{}: {issue}", dataset.path)).collect();
     for metric in metrics {
         let labelled = || dataset.records.iter().filter(|record| !metric.expected(record).is_empty());
-        let unusable: Vec<_> = labelled().filter(|record| !metric.applies_to(record)).map(|record| record.number).collect();
+        let unusable: Vec<_> =
+            labelled().filter(|record| !metric.applies_to(record)).map(|record| record.number).collect();
         let problem = format!("`{}` finds nothing to compare with in the expected answer", metric.spec.label);
         match unusable.len() {
             0 => {}
@@ -174,7 +202,9 @@ fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
                 let advice = "Check the metric, its `extract_expected` and `mapping.expected`";
                 return Err(Error::Data(format!("{problem} of any row. {advice}")).at(&dataset.path));
             }
-            _ => warnings.push(format!("{}: {problem}, and skips row {}", dataset.path, some_of(unusable, 8))),
+            _ => {
+                warnings.push(format!("{}: {problem}, and skips row {}", dataset.path, some_of(unusable, 8)))
+            }
         }
     }
     Ok(warnings)
@@ -191,7 +221,8 @@ fn check_spend_is_known(target: &Target, metrics: &[Metric], budget_usd: Option<
             model.name
         )),
         None if target.trust == Trust::Recorded && (gated(Scale::Dollars) || gated(Scale::Seconds)) => {
-            Err("recorded answers have no cost or latency. Remove those metrics, or give them `gate: false`".into())
+            Err("recorded answers have no cost or latency. Remove those metrics, or give them `gate: false`"
+                .into())
         }
         _ => Ok(()),
     }

@@ -8,7 +8,9 @@ use serde_json::{Map, Value};
 
 use super::document::Node;
 use super::{depends_on, provider, read_dataset};
-use crate::call::{Access, Answers, Chat, ChatModel, Endpoint, Fingerprint, Price, Program, ProgramBackend, Target, Trust};
+use crate::call::{
+    Access, Answers, Chat, ChatModel, Endpoint, Fingerprint, Price, Program, ProgramBackend, Target, Trust,
+};
 use crate::data::{Dataset, DatasetSpec, Layout, Level, Sheet, validate};
 use crate::error::Result;
 use crate::runner::STARTING_CONCURRENCY;
@@ -98,10 +100,13 @@ impl Targets<'_> {
         }
         if let Some(globs) = entry.depends_on {
             if entry.pinned == Some(true) || globs.is_empty() {
-                return Err(node.error_at("depends_on", "list at least one file here, and leave out `pinned: true`"));
+                return Err(
+                    node.error_at("depends_on", "list at least one file here, and leave out `pinned: true`")
+                );
             }
             let files = depends_on::fingerprint(self.source, node.folder("depends_on"), &globs);
-            target.identity = Fingerprint::of([target.identity, files.map_err(|error| node.locate("depends_on", error))?]);
+            target.identity =
+                Fingerprint::of([target.identity, files.map_err(|error| node.locate("depends_on", error))?]);
             target.trust = Trust::DeclaredFiles;
         }
         Ok(target)
@@ -110,7 +115,8 @@ impl Targets<'_> {
     fn model(&mut self, node: &Node, id: &str, entry: &mut Entry) -> Result<Target> {
         let name = provider::model_name(id).map_err(|error| node.locate("", error))?;
         let mut settings = std::mem::take(&mut entry.params);
-        if let Some(key) = ["model", "messages", "stream"].into_iter().find(|key| settings.contains_key(*key)) {
+        if let Some(key) = ["model", "messages", "stream"].into_iter().find(|key| settings.contains_key(*key))
+        {
             return Err(node.error_at("params", format!("`{key}` is ours to set. Remove it")));
         }
         // Configs written for LiteLLM keep these two among the parameters. They must not enter the body.
@@ -147,7 +153,8 @@ impl Targets<'_> {
         let argument = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let command: Vec<String> = command.into_iter().map(argument).collect();
         let label = command.first().cloned();
-        let label = label.ok_or_else(|| node.error_at("command", "name a program, such as [python, app.py]"))?;
+        let label =
+            label.ok_or_else(|| node.error_at("command", "name a program, such as [python, app.py]"))?;
         let identity = Fingerprint::of_json(serde_json::json!(["command", command, persistent]));
         let (folder, environment) = (node.folder("command").to_owned(), self.environment.clone());
         let access = Access {
@@ -157,7 +164,15 @@ impl Targets<'_> {
             concurrency: Some(STARTING_CONCURRENCY),
             requests_per_minute: None,
         };
-        Ok(Target { label, identity, trust: Trust::Opaque, repeats: 1, model: None, price: None, answers: Answers::Asked(access) })
+        Ok(Target {
+            label,
+            identity,
+            trust: Trust::Opaque,
+            repeats: 1,
+            model: None,
+            price: None,
+            answers: Answers::Asked(access),
+        })
     }
 
     fn recorded(&self, node: &Node, outputs: Value) -> Result<Target> {
@@ -180,14 +195,20 @@ impl Targets<'_> {
 
     fn outputs_by_id(&self, node: &Node, file: &OutputsFile) -> Result<HashMap<String, String>> {
         let id = self.dataset.layout.id.clone();
-        let id = id.ok_or_else(|| node.error_at("", "answers in another file are joined by id. Set `mapping.id`"))?;
+        let id = id
+            .ok_or_else(|| node.error_at("", "answers in another file are joined by id. Set `mapping.id`"))?;
         let layout = Layout { id: Some(id), outputs: vec![file.column.clone()], ..Layout::default() };
-        let spec = DatasetSpec { path: file.path.clone(), sheet: file.sheet.clone(), ..DatasetSpec::default() };
+        let spec =
+            DatasetSpec { path: file.path.clone(), sheet: file.sheet.clone(), ..DatasetSpec::default() };
         let answers = read_dataset(self.source, node, spec, layout)?;
         if let Some(issue) = validate(&answers).into_iter().find(|issue| issue.level == Level::Error) {
             return Err(crate::error::Error::Data(issue.to_string()).at(&answers.path));
         }
-        Ok(answers.records.into_iter().filter_map(|mut record| Some((record.id, record.outputs.pop()?))).collect())
+        Ok(answers
+            .records
+            .into_iter()
+            .filter_map(|mut record| Some((record.id, record.outputs.pop()?)))
+            .collect())
     }
 }
 
@@ -202,10 +223,13 @@ fn check_keys(node: &Node) -> Result<()> {
         _ => return Err(node.error_at("", "an entry needs exactly one of `id`, `command` and `outputs`")),
     };
     match foreign.into_iter().find(|key| node.get(key).is_some()) {
-        Some("pinned") if kinds == ["command"] => {
-            Err(node.error_at("pinned", "a program's code can change, so it cannot be pinned. List its files in `depends_on`"))
+        Some("pinned") if kinds == ["command"] => Err(node.error_at(
+            "pinned",
+            "a program's code can change, so it cannot be pinned. List its files in `depends_on`",
+        )),
+        Some(key) => {
+            Err(node.error_at(key, format!("`{key}` means nothing beside `{}`. Remove it", kinds[0])))
         }
-        Some(key) => Err(node.error_at(key, format!("`{key}` means nothing beside `{}`. Remove it", kinds[0]))),
         None => Ok(()),
     }
 }

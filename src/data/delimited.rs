@@ -10,7 +10,9 @@ pub fn read(text: &str, delimiter: Option<&str>, wanted: &[Wanted]) -> Result<Ta
         None => SEPARATORS.to_vec(),
         Some(b"\\t" | b"tab") => vec![b'\t'],
         Some(&[separator]) => vec![separator],
-        Some(_) => return Err(Error::Data("`dataset.delimiter` must be one ASCII character, or `tab`".into())),
+        Some(_) => {
+            return Err(Error::Data("`dataset.delimiter` must be one ASCII character, or `tab`".into()));
+        }
     };
     let mut search = HeaderSearch::new(wanted);
     for separator in separators {
@@ -41,7 +43,8 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
             )));
         }
         let spills = record.iter().skip(header.len()).any(|cell| !cell.trim().is_empty());
-        let ends_early = positions.iter().zip(wanted).any(|(&at, column)| column.essential && at >= record.len());
+        let ends_early =
+            positions.iter().zip(wanted).any(|(&at, column)| column.essential && at >= record.len());
         if spills || ends_early {
             return Err(Error::Data(format!(
                 "row {number} has {} where the header has {}. Give it a cell for each column, \
@@ -69,14 +72,19 @@ struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     fn new(text: &'a str, separator: u8) -> Self {
-        let reader =
-            csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+        let reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(text.as_bytes());
         Self { text, separator, reader, record: csv::StringRecord::new(), raw: "", number: 0, line: 0 }
     }
 
     fn advance(&mut self) -> Result<bool> {
-        let (start, first_line) = (self.reader.position().byte() as usize, self.reader.position().line() as usize);
-        let found = self.reader.read_record(&mut self.record).map_err(|error| Error::Data(error.to_string()))?;
+        let (start, first_line) =
+            (self.reader.position().byte() as usize, self.reader.position().line() as usize);
+        let found =
+            self.reader.read_record(&mut self.record).map_err(|error| Error::Data(error.to_string()))?;
         let consumed = &self.text[start..self.reader.position().byte() as usize];
         // The reader skips blank lines, and a spreadsheet counts them.
         self.raw = consumed.trim_start_matches('\n');

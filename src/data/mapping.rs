@@ -48,7 +48,10 @@ impl Default for ColumnMapping {
 
 fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = "expected a column's name, or a list of names. Put quotes around a name that is a number")]
+    #[serde(
+        untagged,
+        expecting = "expected a column's name, or a list of names. Put quotes around a name that is a number"
+    )]
     enum Names {
         One(String),
         Many(Vec<String>),
@@ -143,7 +146,8 @@ impl Layout {
         for name in &self.input {
             fields.push(self.field(name, &next())?);
         }
-        let expected = self.answer_keys.iter().map(|_| values(&next(), self.answer_delimiter.as_deref())).collect();
+        let expected =
+            self.answer_keys.iter().map(|_| values(&next(), self.answer_delimiter.as_deref())).collect();
         let outputs = self.outputs.iter().map(|_| clean(next().text())).collect();
         for name in &self.context {
             fields.push(self.field(name, &next())?);
@@ -172,7 +176,8 @@ fn values(cell: &Cell, delimiter: Option<&str>) -> Vec<String> {
         (Cell::Text(text), Some(delimiter)) => text.split(delimiter).collect(),
         _ => vec![cell.text()],
     };
-    let mut values: Vec<_> = parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).map(clean).collect();
+    let mut values: Vec<_> =
+        parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).map(clean).collect();
     values.shrink_to_fit();
     values
 }

@@ -63,10 +63,14 @@ pub fn validate(dataset: &Dataset) -> Vec<Issue> {
         let message = format!("`{column}` is empty. Give each row an id");
         check("empty_id", Severity::Error, message, &mut |row| row.id.is_empty());
         let mut seen = HashSet::new();
-        let repeated: HashSet<&str> = records.iter().map(|row| &*row.id).filter(|id| !seen.insert(*id)).collect();
+        let repeated: HashSet<&str> =
+            records.iter().map(|row| &*row.id).filter(|id| !seen.insert(*id)).collect();
         let first = records.iter().map(|row| &*row.id).find(|id| !id.is_empty() && repeated.contains(id));
-        let message = format!("`{column}` repeats an id, such as `{}`. Give each row its own", first.unwrap_or(""));
-        check("duplicate_id", Severity::Error, message, &mut |row| !row.id.is_empty() && repeated.contains(&*row.id));
+        let message =
+            format!("`{column}` repeats an id, such as `{}`. Give each row its own", first.unwrap_or(""));
+        check("duplicate_id", Severity::Error, message, &mut |row| {
+            !row.id.is_empty() && repeated.contains(&*row.id)
+        });
     }
     for (index, column) in layout.input.iter().enumerate() {
         let message = format!("`{column}` is empty. Fill it in, or remove the row");
@@ -74,9 +78,12 @@ pub fn validate(dataset: &Dataset) -> Vec<Issue> {
     }
     for (index, column) in layout.answer_keys.iter().enumerate() {
         let message = format!("`{column}` is empty, so there is nothing to score against. Fill it in");
-        check("empty_expected", Severity::ErrorOnEveryRow, message, &mut |row| row.expected[index].is_empty());
+        check("empty_expected", Severity::ErrorOnEveryRow, message, &mut |row| {
+            row.expected[index].is_empty()
+        });
     }
-    let any_text = |row: &Record, test: fn(&str) -> bool| row.texts().any(|text| !text.is_ascii() && test(text));
+    let any_text =
+        |row: &Record, test: fn(&str) -> bool| row.texts().any(|text| !text.is_ascii() && test(text));
     let message = "some letters look garbled. Save the file as UTF-8, or set `dataset.encoding`".into();
     check("encoding", Severity::Warning, message, &mut |row| any_text(row, is_garbled));
     let message = "the text holds invisible characters, which can spoil a match. Type it again".into();

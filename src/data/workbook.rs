@@ -29,11 +29,16 @@ fn choose_sheet<'a>(names: &'a [String], sheet: Option<&Sheet>) -> Result<&'a St
     let (found, wanted) = match sheet {
         None => (names.first(), "0".to_owned()),
         // YAML reads a sheet called 2024 as a number.
-        Some(Sheet::Index(index)) => (names.get(*index).or_else(|| named(&index.to_string())), index.to_string()),
+        Some(Sheet::Index(index)) => {
+            (names.get(*index).or_else(|| named(&index.to_string())), index.to_string())
+        }
         Some(Sheet::Name(name)) => (named(name), name.clone()),
     };
     found.ok_or_else(|| {
-        Error::Data(format!("there is no sheet `{wanted}`. {}", suggest(&wanted, names.iter().map(String::as_str))))
+        Error::Data(format!(
+            "there is no sheet `{wanted}`. {}",
+            suggest(&wanted, names.iter().map(String::as_str))
+        ))
     })
 }
 
@@ -60,7 +65,8 @@ fn read_sheet(values: &Range<Data>, formulas: &Range<String>, wanted: &[Wanted])
             let problem = match values.get_value(at).unwrap_or(&Data::Empty) {
                 Data::Error(error) => format!("holds the error {error}. Correct the cell"),
                 Data::Empty if has_formula() => {
-                    "holds a formula with no value. Open the workbook in a spreadsheet program and save it".into()
+                    "holds a formula with no value. Open the workbook in a spreadsheet program and save it"
+                        .into()
                 }
                 value => return Ok(Cell::Text(text_of(value))),
             };

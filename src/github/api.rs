@@ -68,7 +68,8 @@ pub struct Reply {
 
 impl Reply {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(|error| Failure::other(format!("GitHub's reply is not as documented: {error}")))
+        serde_json::from_slice(&self.body)
+            .map_err(|error| Failure::other(format!("GitHub's reply is not as documented: {error}")))
     }
 
     pub fn location(&self) -> Option<&str> {
@@ -83,11 +84,16 @@ impl Reply {
     fn rate_limit_wait(&self, status: u16, message: &str) -> Option<Duration> {
         let seconds = |name| self.header(name)?.trim().parse::<u64>().ok();
         let until_reset = || {
-            let reset = seconds("x-ratelimit-reset").filter(|_| seconds("x-ratelimit-remaining") == Some(0))?;
+            let reset =
+                seconds("x-ratelimit-reset").filter(|_| seconds("x-ratelimit-remaining") == Some(0))?;
             Some(reset.saturating_sub(jiff::Timestamp::now().as_second().unsigned_abs()).saturating_add(1))
         };
         let unnamed = (status == 429 || message.contains("rate limit")).then_some(SECONDARY_LIMIT_WAIT);
-        seconds("retry-after").or_else(until_reset).map(Duration::from_secs).or(unnamed).filter(|_| matches!(status, 403 | 429))
+        seconds("retry-after")
+            .or_else(until_reset)
+            .map(Duration::from_secs)
+            .or(unnamed)
+            .filter(|_| matches!(status, 403 | 429))
     }
 }
 
@@ -99,16 +105,25 @@ pub struct Api {
 
 impl Api {
     pub fn new(address: &str, repository: &str, token: Option<&str>) -> Result<Self> {
-        let invalid = |error: &dyn std::fmt::Display| Failure::other(format!("cannot use GitHub's address {address}: {error}"));
+        let invalid = |error: &dyn std::fmt::Display| {
+            Failure::other(format!("cannot use GitHub's address {address}: {error}"))
+        };
         let url = Url::parse(address).map_err(|error| invalid(&error))?;
-        let http = client_builder(&url).timeout(TIMEOUT).build().map_err(|error| invalid(&describe_error(&error)))?;
+        let http = client_builder(&url)
+            .timeout(TIMEOUT)
+            .build()
+            .map_err(|error| invalid(&describe_error(&error)))?;
         let mut builder = Octocrab::builder().base_uri(address).map_err(|error| invalid(&error))?;
         if let Some(token) = token {
             // Octocrab panics on a token that cannot be a header.
-            HeaderValue::from_str(token).map_err(|_| Failure::other("`github-token` holds a line break or a control character"))?;
+            HeaderValue::from_str(token)
+                .map_err(|_| Failure::other("`github-token` holds a line break or a control character"))?;
             builder = builder.personal_token(token.to_owned());
         }
-        Ok(Self { client: builder.build_with_reqwest(http).map_err(|error| invalid(&error))?, repository: repository.to_owned() })
+        Ok(Self {
+            client: builder.build_with_reqwest(http).map_err(|error| invalid(&error))?,
+            repository: repository.to_owned(),
+        })
     }
 
     pub async fn get<T: DeserializeOwned>(&self, route: &str) -> Result<T> {
@@ -137,7 +152,9 @@ impl Api {
             let (failure, limit_wait) = match self.exchange(verb, route).await {
                 Ok((..400, reply)) => return Ok(reply),
                 Ok((status, reply)) => refusal(verb, route, status, &reply),
-                Err(error) => (Failure::other(format!("cannot reach GitHub: {}", describe_error(&error))), None),
+                Err(error) => {
+                    (Failure::other(format!("cannot reach GitHub: {}", describe_error(&error))), None)
+                }
             };
             let may_repeat = failure.is_ambiguous() && !matches!(verb, Verb::Post(_));
             match limit_wait.or(may_repeat.then(|| backoff(attempt))) {
@@ -149,17 +166,26 @@ impl Api {
     }
 
     async fn exchange(&self, verb: Verb<'_>, route: &str) -> octocrab::Result<(u16, Reply)> {
-        let uri = if route.starts_with('/') { route.to_owned() } else { format!("/repos/{}/{route}", self.repository) };
+        let uri = if route.starts_with('/') {
+            route.to_owned()
+        } else {
+            format!("/repos/{}/{route}", self.repository)
+        };
         let accept = |media| Some(HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(media))]));
         let response = match verb {
             Verb::Get => self.client._get_with_headers(uri, accept("application/vnd.github+json")).await,
-            Verb::GetRaw => self.client._get_with_headers(uri, accept("application/vnd.github.raw+json")).await,
+            Verb::GetRaw => {
+                self.client._get_with_headers(uri, accept("application/vnd.github.raw+json")).await
+            }
             Verb::Post(body) => self.client._post(uri, Some(body)).await,
             Verb::Patch(body) => self.client._patch(uri, Some(body)).await,
             Verb::Delete => self.client._delete(uri, None::<&()>).await,
         };
         let (head, body) = response?.into_parts();
-        Ok((head.status.as_u16(), Reply { headers: head.headers, body: body.collect().await?.to_bytes().into() }))
+        Ok((
+            head.status.as_u16(),
+            Reply { headers: head.headers, body: body.collect().await?.to_bytes().into() },
+        ))
     }
 }
 
@@ -183,7 +209,8 @@ fn refusal(verb: Verb, route: &str, status: u16, reply: &Reply) -> (Failure, Opt
         Some("issues" | "pulls") => "pull-requests",
         _ => "contents",
     };
-    let level = if matches!(verb, Verb::Get | Verb::GetRaw) && scope != "pull-requests" { "read" } else { "write" };
+    let level =
+        if matches!(verb, Verb::Get | Verb::GetRaw) && scope != "pull-requests" { "read" } else { "write" };
     let advice = match (status, wait) {
         (_, Some(wait)) => format!(". Its rate limit asks for a wait of {} s", wait.as_secs()),
         (401, _) => ". Check `github-token`".to_owned(),
@@ -191,5 +218,11 @@ fn refusal(verb: Verb, route: &str, status: u16, reply: &Reply) -> (Failure, Opt
         _ => String::new(),
     };
     let route = route.split('?').next().unwrap_or(route);
-    (Failure { status: Some(status), message: format!("GitHub answered {status} ({}) for {route}{advice}", shorten(said, 200)) }, wait)
+    (
+        Failure {
+            status: Some(status),
+            message: format!("GitHub answered {status} ({}) for {route}{advice}", shorten(said, 200)),
+        },
+        wait,
+    )
 }

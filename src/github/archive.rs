@@ -26,5 +26,9 @@ pub fn unpack(name: &str, archive: &[u8]) -> Result<Vec<u8>> {
     // The stated size may be a lie.
     let (size, mut content) = (file.size(), Vec::new());
     file.take(size + 1).read_to_end(&mut content).map_err(Failure::other)?;
-    if content.len() as u64 == size { Ok(content) } else { Err(Failure::other("it is not of its stated size")) }
+    if content.len() as u64 == size {
+        Ok(content)
+    } else {
+        Err(Failure::other("it is not of its stated size"))
+    }
 }

@@ -47,14 +47,22 @@ pub async fn list(api: &Api, name: &str, run: Option<u64>) -> Result<Vec<Artifac
 
 impl Artifact {
     /// A file of the artifact, or why the artifact is unfit. The outer error means that GitHub failed.
-    pub async fn download(&self, api: &Api, runtime: &Runtime, file: &str) -> Result<std::result::Result<Vec<u8>, String>> {
+    pub async fn download(
+        &self,
+        api: &Api,
+        runtime: &Runtime,
+        file: &str,
+    ) -> Result<std::result::Result<Vec<u8>, String>> {
         if self.size_in_bytes > LARGEST_DOWNLOAD {
             return Ok(Err("it is over 512 MiB".into()));
         }
-        let Some(reply) = if_found(api.send(Verb::Get, &format!("actions/artifacts/{}/zip", self.id)).await)? else {
+        let Some(reply) = if_found(api.send(Verb::Get, &format!("actions/artifacts/{}/zip", self.id)).await)?
+        else {
             return Ok(Err("it has expired".into()));
         };
-        let location = reply.location().ok_or_else(|| Failure::other("GitHub gave no address to download an artifact from"))?;
+        let location = reply
+            .location()
+            .ok_or_else(|| Failure::other("GitHub gave no address to download an artifact from"))?;
         let bytes = runtime.download(location).await?;
         if self.digest.as_ref().is_some_and(|stated| *stated != digest(&bytes)) {
             return Ok(Err("its checksum is wrong".into()));
@@ -65,11 +73,18 @@ impl Artifact {
 
 /// Uploads one file as an artifact of this run.
 pub async fn upload(runtime: &Runtime, name: &str, file: &str, content: &[u8]) -> Result<()> {
-    let (run, job) = runtime.backend_ids().ok_or_else(|| Failure::other("the runner gave no token for artifacts, as it does to a `uses:` step"))?;
+    let (run, job) = runtime.backend_ids().ok_or_else(|| {
+        Failure::other("the runner gave no token for artifacts, as it does to a `uses:` step")
+    })?;
     let call = async |method: &str, mut body: serde_json::Value| {
-        (body["workflow_run_backend_id"], body["workflow_job_run_backend_id"], body["name"]) = (json!(run), json!(job), json!(name));
+        (body["workflow_run_backend_id"], body["workflow_job_run_backend_id"], body["name"]) =
+            (json!(run), json!(job), json!(name));
         let reply = runtime.twirp(&format!("ArtifactService/{method}"), body).await?;
-        if reply["ok"] == true { Ok(reply) } else { Err(Failure::other(format!("the runner's storage refused {method}"))) }
+        if reply["ok"] == true {
+            Ok(reply)
+        } else {
+            Err(Failure::other(format!("the runner's storage refused {method}")))
+        }
     };
     // Version 4 is a plain zip. Later ones add a media type, which `act` refuses.
     let create = || call("CreateArtifact", json!({"version": 4}));

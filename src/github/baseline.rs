@@ -26,7 +26,11 @@ pub struct Found {
 
 impl Action<'_> {
     /// The `baseline` input, which never falls back. The inner error is the file's, and the outer one GitHub's.
-    pub(super) async fn given_baseline(&self, path: &Path, workspace: &WorkingTree) -> Result<crate::error::Result<Found>> {
+    pub(super) async fn given_baseline(
+        &self,
+        path: &Path,
+        workspace: &WorkingTree,
+    ) -> Result<crate::error::Result<Found>> {
         let at_base = match &self.job.trigger {
             Trigger::PullRequest(pull) => if_found(self.base_of(pull).await)?.or(pull.base_sha.clone()),
             Trigger::MergeGroup { base_sha, .. } => Some(base_sha.clone()),
@@ -36,15 +40,20 @@ impl Action<'_> {
         if let Some(base) = at_base {
             content = history::file(&self.api, &base, path).await?;
             if content.is_none() && history::file(&self.api, &self.tested_commit(), path).await?.is_some() {
-                let remark = Text::ours("This pull request adds the `baseline` file, and cannot be its own baseline.");
+                let remark =
+                    Text::ours("This pull request adds the `baseline` file, and cannot be its own baseline.");
                 return Ok(Ok(Found { remarks: vec![remark], ..Found::default() }));
             }
         }
         // A file outside the workspace, such as one that an earlier step downloaded, is only ever parsed as results.
         let local = || if path.has_root() { WorkingTree::default().read(path) } else { workspace.read(path) };
         Ok(content.map_or_else(local, Ok).and_then(|content| {
-            let results = Results::parse(&content).and_then(|results| results.check_complete().map(|()| results));
-            Ok(Found { baseline: Baseline::Stored(Box::new(results.map_err(|error| error.at(path.display()))?)), ..Found::default() })
+            let results =
+                Results::parse(&content).and_then(|results| results.check_complete().map(|()| results));
+            Ok(Found {
+                baseline: Baseline::Stored(Box::new(results.map_err(|error| error.at(path.display()))?)),
+                ..Found::default()
+            })
         }))
     }
 
@@ -54,7 +63,9 @@ impl Action<'_> {
         let base = match &self.job.trigger {
             Trigger::PullRequest(pull) => Some(self.base_of(pull).await?),
             Trigger::MergeGroup { base_sha, .. } => Some(base_sha.clone()),
-            Trigger::Branch { is_push: true, .. } => history::parents(&self.api, &self.job.sha).await?.into_iter().next(),
+            Trigger::Branch { is_push: true, .. } => {
+                history::parents(&self.api, &self.job.sha).await?.into_iter().next()
+            }
             _ => Some(self.job.sha.clone()),
         };
         let Some(base) = base else {
@@ -70,7 +81,10 @@ impl Action<'_> {
             && trusts().any(|trust| matches!(trust, Trust::Pinned | Trust::Recorded))
             && let Some(base_plan) = self.plan_at(&base, plan, &mut found.remarks).await?
         {
-            return Ok(Found { baseline: Baseline::Commit { sha: base, plan: Box::new(base_plan) }, ..found });
+            return Ok(Found {
+                baseline: Baseline::Commit { sha: base, plan: Box::new(base_plan) },
+                ..found
+            });
         }
         let mut ancestor = base.clone();
         for distance in 1..=MOST_ANCESTORS {
@@ -81,18 +95,27 @@ impl Action<'_> {
             if let Some(results) = self.stored(&ancestor, &mut found.remarks).await? {
                 let changed = history::changed_files(&self.api, &ancestor, &base).await.ok().flatten();
                 let is_read = |file: &PathBuf| paths_read.iter().any(|path| file.starts_with(path));
-                let may_matter = trusts().any(|trust| trust == Trust::Opaque) || changed.is_none_or(|files| files.iter().any(is_read));
-                return Ok(Found { baseline: Baseline::Stored(Box::new(results)), ancestry: Some(Ancestry { distance, may_matter }), ..found });
+                let may_matter = trusts().any(|trust| trust == Trust::Opaque)
+                    || changed.is_none_or(|files| files.iter().any(is_read));
+                return Ok(Found {
+                    baseline: Baseline::Stored(Box::new(results)),
+                    ancestry: Some(Ancestry { distance, may_matter }),
+                    ..found
+                });
             }
         }
-        found.remarks.push(Text::ours("The base branch has no stored results. It gets them when this workflow runs on a `push` to it."));
+        found.remarks.push(Text::ours(
+            "The base branch has no stored results. It gets them when this workflow runs on a `push` to it.",
+        ));
         Ok(found)
     }
 
     /// The commit that the workspace holds.
     pub(super) fn tested_commit(&self) -> String {
         match &self.job.trigger {
-            Trigger::PullRequest(pull) if history::checked_out().as_ref() == Some(&pull.head_sha) => pull.head_sha.clone(),
+            Trigger::PullRequest(pull) if history::checked_out().as_ref() == Some(&pull.head_sha) => {
+                pull.head_sha.clone()
+            }
             _ => self.job.sha.clone(),
         }
     }
@@ -111,14 +134,16 @@ impl Action<'_> {
     /// What can be evaluated of a commit's config, if it has one that loads.
     async fn plan_at(&self, commit: &str, candidate: &Plan, remarks: &mut Vec<Text>) -> Result<Option<Plan>> {
         let runtime = tokio::runtime::Handle::current();
-        let source = ApiCommit { api: self.api.clone(), sha: commit.to_owned(), runtime, failure: OnceLock::new() };
+        let source =
+            ApiCommit { api: self.api.clone(), sha: commit.to_owned(), runtime, failure: OnceLock::new() };
         let (config, environment) = (self.inputs.config.clone(), self.environment.clone());
         let load = move || (Plan::load(&source, &config, &environment), source.failure.into_inner());
         match tokio::task::spawn_blocking(load).await.map_err(Failure::other)? {
             (_, Some(failure)) => Err(failure),
             (Ok(plan), _) => Ok(pipeline::evaluable(plan, candidate).ok()),
             (Err(error), _) => {
-                remarks.push(Text::citing("The base's own config could not be evaluated:", &error.to_string()));
+                remarks
+                    .push(Text::citing("The base's own config could not be evaluated:", &error.to_string()));
                 Ok(None)
             }
         }

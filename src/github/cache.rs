@@ -39,18 +39,27 @@ impl Cache<'_> {
     }
 
     pub async fn restore_from_first_version(&self, prefixes: &[&str]) -> Result<Option<Entry>> {
-        let url = self.first_version_url(&format!("cache?keys={}&version={}", encoded(&prefixes.join(",")), version()))?;
+        let url = self.first_version_url(&format!(
+            "cache?keys={}&version={}",
+            encoded(&prefixes.join(",")),
+            version()
+        ))?;
         self.fetch(&self.runtime.json(Method::GET, &url, None).await?, "archiveLocation", "cacheKey").await
     }
 
     /// Entries cannot be replaced, so each key must be new.
     pub async fn save(&self, key: &str, content: &[u8]) -> Result<()> {
-        let Some(created) = self.second_version("CreateCacheEntry", json!({"key": key, "version": version()})).await? else {
+        let Some(created) =
+            self.second_version("CreateCacheEntry", json!({"key": key, "version": version()})).await?
+        else {
             return self.save_to_first_version(key, content).await;
         };
-        let refused = |reply: &Value| Failure::other(field(reply, "message").unwrap_or("the cache refused the entry"));
+        let refused =
+            |reply: &Value| Failure::other(field(reply, "message").unwrap_or("the cache refused the entry"));
         let bytes = archive::pack(FILE, content)?;
-        self.runtime.upload(field(&created, "signed_upload_url").ok_or_else(|| refused(&created))?, &bytes).await?;
+        self.runtime
+            .upload(field(&created, "signed_upload_url").ok_or_else(|| refused(&created))?, &bytes)
+            .await?;
         let body = json!({"key": key, "version": version(), "size_bytes": bytes.len().to_string()});
         let finalized = self.runtime.twirp("CacheService/FinalizeCacheEntryUpload", body).await?;
         if finalized["ok"] == true { Ok(()) } else { Err(refused(&finalized)) }
@@ -59,11 +68,15 @@ impl Cache<'_> {
     pub async fn save_to_first_version(&self, key: &str, content: &[u8]) -> Result<()> {
         let bytes = archive::pack(FILE, content)?;
         let reserve = json!({"key": key, "version": version(), "cacheSize": bytes.len()});
-        let reserved = self.runtime.json(Method::POST, &self.first_version_url("caches")?, Some(reserve)).await?;
+        let reserved =
+            self.runtime.json(Method::POST, &self.first_version_url("caches")?, Some(reserve)).await?;
         let id = reserved["cacheId"].as_u64().ok_or_else(|| Failure::other("the cache refused the entry"))?;
         let url = self.first_version_url(&format!("caches/{id}"))?;
         for (start, chunk) in (0..).step_by(CHUNK_BYTES).zip(bytes.chunks(CHUNK_BYTES)) {
-            let request = self.runtime.authorized(Method::PATCH, &url)?.header("content-type", "application/octet-stream");
+            let request = self
+                .runtime
+                .authorized(Method::PATCH, &url)?
+                .header("content-type", "application/octet-stream");
             let range = format!("bytes {start}-{}/*", start + chunk.len() - 1);
             runtime::send(request.header("content-range", range).body(chunk.to_vec())).await?;
         }
@@ -76,13 +89,22 @@ impl Cache<'_> {
             return Ok(None);
         }
         match self.runtime.twirp(&format!("CacheService/{method}"), body).await {
-            Err(failure) if self.runtime.cache_url.is_some() && (self.is_enterprise_server || failure.status == Some(404)) => Ok(None),
+            Err(failure)
+                if self.runtime.cache_url.is_some()
+                    && (self.is_enterprise_server || failure.status == Some(404)) =>
+            {
+                Ok(None)
+            }
             reply => reply.map(Some),
         }
     }
 
     fn first_version_url(&self, route: &str) -> Result<String> {
-        let base = self.runtime.cache_url.as_deref().ok_or_else(|| Failure::other("the runner gave no ACTIONS_CACHE_URL"))?;
+        let base = self
+            .runtime
+            .cache_url
+            .as_deref()
+            .ok_or_else(|| Failure::other("the runner gave no ACTIONS_CACHE_URL"))?;
         Ok(format!("{}/_apis/artifactcache/{route}", base.trim_end_matches('/')))
     }
 
@@ -92,7 +114,11 @@ impl Cache<'_> {
         };
         // A damaged entry is a miss.
         let content = archive::unpack(FILE, &self.runtime.download(url).await?).ok();
-        Ok(content.map(|content| Entry { key: key.to_owned(), scope: field(found, "scope").map(str::to_owned), content }))
+        Ok(content.map(|content| Entry {
+            key: key.to_owned(),
+            scope: field(found, "scope").map(str::to_owned),
+            content,
+        }))
     }
 }
 

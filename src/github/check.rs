@@ -12,7 +12,13 @@ const MOST_SUMMARY_BYTES: usize = 65_000;
 const LONGEST_TITLE: usize = 200;
 
 /// `fails_job` is false where a bad verdict is only reported.
-pub async fn publish(api: &Api, title: Option<String>, head_sha: &str, report: &Report, fails_job: bool) -> Result<()> {
+pub async fn publish(
+    api: &Api,
+    title: Option<String>,
+    head_sha: &str,
+    report: &Report,
+    fails_job: bool,
+) -> Result<()> {
     let conclusion = match report.verdict {
         _ if fails_job => "failure",
         Verdict::Passed | Verdict::Accepted => "success",

@@ -53,13 +53,17 @@ impl<'a> Thread<'a> {
         let mut may_write: HashMap<String, bool> = HashMap::new();
         let mut acceptances = Vec::new();
         for comment in self.list().await?.into_iter().rev() {
-            let Some(((id, reason), User { login })) = comment.body.as_deref().and_then(accept_command).zip(comment.user) else {
+            let Some(((id, reason), User { login })) =
+                comment.body.as_deref().and_then(accept_command).zip(comment.user)
+            else {
                 continue;
             };
             if !may_write.contains_key(&login) && may_write.len() < MOST_ACCEPTING_AUTHORS {
-                let access: Option<Value> = if_found(self.api.get(&format!("collaborators/{}/permission", encoded(&login))).await)?;
+                let access: Option<Value> =
+                    if_found(self.api.get(&format!("collaborators/{}/permission", encoded(&login))).await)?;
                 // GitHub gives `write` for the maintain role too.
-                let is_writer = |access: Value| matches!(access["permission"].as_str(), Some("admin" | "write"));
+                let is_writer =
+                    |access: Value| matches!(access["permission"].as_str(), Some("admin" | "write"));
                 may_write.insert(login.clone(), access.is_some_and(is_writer));
             }
             if may_write.get(&login) == Some(&true) {
@@ -70,7 +74,13 @@ impl<'a> Thread<'a> {
     }
 
     /// Updates our comment, or creates it if `may_create`. Gives its address, unless nothing was posted.
-    pub async fn publish(&self, key: &str, markdown: &str, head_sha: &str, may_create: bool) -> Result<Option<String>> {
+    pub async fn publish(
+        &self,
+        key: &str,
+        markdown: &str,
+        head_sha: &str,
+        may_create: bool,
+    ) -> Result<Option<String>> {
         let marker = format!("<!-- eval-action:{key} -->");
         let body = json!({"body": format!("{marker}\n{markdown}")});
         let mut created: Option<Comment> = None;
@@ -81,7 +91,9 @@ impl<'a> Thread<'a> {
                 (Err(_), Some(created)) => return Ok(created.html_url.clone()),
                 (ours, _) => ours?,
             };
-            if let Some(created) = created.as_ref().filter(|created| ours.iter().all(|comment| comment.id == created.id)) {
+            if let Some(created) =
+                created.as_ref().filter(|created| ours.iter().all(|comment| comment.id == created.id))
+            {
                 return Ok(created.html_url.clone());
             }
             if ours.is_empty() && !may_create {
@@ -89,21 +101,35 @@ impl<'a> Thread<'a> {
             }
             if self.head_sha().await.ok().flatten().is_some_and(|present| present != head_sha) {
                 // A newer push has its own run. If that run has updated our comment, it is the oldest, and stays.
-                self.delete(created.iter().filter(|created| ours.first().is_some_and(|oldest| oldest.id != created.id))).await;
+                self.delete(
+                    created
+                        .iter()
+                        .filter(|created| ours.first().is_some_and(|oldest| oldest.id != created.id)),
+                )
+                .await;
                 break;
             }
             if !ours.is_empty() {
                 let oldest = ours.remove(0);
-                match if_found(self.api.send(Verb::Patch(&body), &format!("issues/comments/{}", oldest.id)).await)? {
+                match if_found(
+                    self.api.send(Verb::Patch(&body), &format!("issues/comments/{}", oldest.id)).await,
+                )? {
                     // Someone has deleted it just now.
                     None if attempt < CREATE_ATTEMPTS => continue,
                     _ => self.delete(&ours).await,
                 }
                 return Ok(oldest.html_url);
             }
-            match self.api.send(Verb::Post(&body), &format!("issues/{}/comments", self.number)).await.and_then(|reply| reply.json()) {
+            match self
+                .api
+                .send(Verb::Post(&body), &format!("issues/{}/comments", self.number))
+                .await
+                .and_then(|reply| reply.json())
+            {
                 Ok(comment) => created = Some(comment),
-                Err(failure) if failure.is_ambiguous() && attempt < CREATE_ATTEMPTS => tokio::time::sleep(api::backoff(attempt)).await,
+                Err(failure) if failure.is_ambiguous() && attempt < CREATE_ATTEMPTS => {
+                    tokio::time::sleep(api::backoff(attempt)).await
+                }
                 Err(failure) => return Err(failure),
             }
         }
@@ -121,7 +147,8 @@ impl<'a> Thread<'a> {
         for comment in self.list().await? {
             let is_marked = comment.body.as_deref().and_then(|body| body.lines().next()) == Some(marker);
             if let Some(User { login }) = comment.user.as_ref().filter(|_| is_marked)
-                && (login == ACTIONS_BOT || Some(login) == self.own_login.get_or_init(|| self.ask_login()).await.as_ref())
+                && (login == ACTIONS_BOT
+                    || Some(login) == self.own_login.get_or_init(|| self.ask_login()).await.as_ref())
             {
                 ours.push(comment);
             }
@@ -135,7 +162,11 @@ impl<'a> Thread<'a> {
             return Some(login);
         }
         let (address, token) = self.graphql?;
-        let reply = Api::new(address, "", token).ok()?.send(Verb::Post(&json!({"query": "{ viewer { login } }"})), "/graphql").await.ok()?;
+        let reply = Api::new(address, "", token)
+            .ok()?
+            .send(Verb::Post(&json!({"query": "{ viewer { login } }"})), "/graphql")
+            .await
+            .ok()?;
         let viewer: Value = reply.json().ok()?;
         Some(format!("{}[bot]", viewer["data"]["viewer"]["login"].as_str()?.trim_end_matches("[bot]")))
     }
@@ -155,5 +186,8 @@ fn accept_command(body: &str) -> Option<(String, Option<String>)> {
         return None;
     };
     let reason = words.collect::<Vec<_>>().join(" ");
-    Some((id.trim_matches(|letter: char| letter.is_ascii_punctuation()).to_owned(), (!reason.is_empty()).then_some(reason)))
+    Some((
+        id.trim_matches(|letter: char| letter.is_ascii_punctuation()).to_owned(),
+        (!reason.is_empty()).then_some(reason),
+    ))
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::Action;
 use super::baseline::Found;
 use super::event::Trigger;
 use super::history::Watched;
 use super::replies::{LONGEST_LIFE, Replies};
-use super::Action;
 use crate::call::{Answers, Call};
 use crate::config::Plan;
 use crate::error::{Error, Result};
@@ -36,7 +36,8 @@ impl Action<'_> {
     pub(super) async fn evaluate(&self, cancelled: impl Future) -> Result<Option<Evaluation>> {
         let workspace = WorkingTree::confined_to(Path::new("."))?;
         let watched = Watched::new(WorkingTree::confined_to(Path::new("."))?);
-        let plan = Plan::load(&watched, &self.inputs.config, &self.environment).map_err(explain_missing_config)?;
+        let plan =
+            Plan::load(&watched, &self.inputs.config, &self.environment).map_err(explain_missing_config)?;
         plan.warnings.iter().for_each(|warning| self.warn(plan.scrubber.clean(warning)));
         let mut options = self.options(&plan, &workspace)?;
 
@@ -48,18 +49,24 @@ impl Action<'_> {
             }
             observer(event);
         });
-        let replies = Replies::new(&cache, &self.inputs.key(), &self.owner_of_replies(), &self.tested_commit());
+        let replies =
+            Replies::new(&cache, &self.inputs.key(), &self.owner_of_replies(), &self.tested_commit());
         let mut restored = Cached::default();
         let work = async {
-            let restore = async { if cache.exists() { replies.restore().await } else { Ok(Cached::default()) } };
+            let restore =
+                async { if cache.exists() { replies.restore().await } else { Ok(Cached::default()) } };
             let paths_read = watched.into_paths();
             let (found, cached, (acceptances, head_commit)) =
                 tokio::join!(self.baseline(&plan, &workspace, &paths_read), restore, self.acceptances());
             let found = match found? {
                 Ok(found) => found,
-                Err(report) => return Ok(Evaluation { report: *report, has_results: false, was_not_evaluated: false }),
+                Err(report) => {
+                    return Ok(Evaluation { report: *report, has_results: false, was_not_evaluated: false });
+                }
             };
-            restored = cached.inspect_err(|failure| self.warn(format!("earlier replies were not restored: {failure}"))).unwrap_or_default();
+            restored = cached
+                .inspect_err(|failure| self.warn(format!("earlier replies were not restored: {failure}")))
+                .unwrap_or_default();
             options.presentation.remarks = found.remarks;
             let (baseline, ancestry, cached) = (found.baseline, found.ancestry, restored.clone());
             let options = Options { baseline, ancestry, cached, acceptances, head_commit, ..options };
@@ -76,7 +83,10 @@ impl Action<'_> {
 
         let paid = std::mem::take(&mut *paid.lock().unwrap_or_else(PoisonError::into_inner));
         if paid.is_empty() {
-            evaluation.iter_mut().flatten().for_each(|evaluation| self.explain_lack_of_secrets(evaluation, &plan));
+            evaluation
+                .iter_mut()
+                .flatten()
+                .for_each(|evaluation| self.explain_lack_of_secrets(evaluation, &plan));
         } else if cache.exists() {
             let patience = if evaluation.is_none() { TIME_TO_SAVE } else { Duration::MAX };
             match tokio::time::timeout(patience, replies.save(restored, paid)).await {
@@ -90,7 +100,10 @@ impl Action<'_> {
 
     fn options(&self, plan: &Plan, workspace: &WorkingTree) -> Result<Options> {
         let (inputs, is_branch) = (&self.inputs, matches!(self.job.trigger, Trigger::Branch { .. }));
-        let template = |path: &PathBuf| Template::new(source::decode(&workspace.read(path)?, None)).map_err(|error| error.at(path.display()));
+        let template = |path: &PathBuf| {
+            Template::new(source::decode(&workspace.read(path)?, None))
+                .map_err(|error| error.at(path.display()))
+        };
         let commit = self.tested_commit();
         let options = Options {
             max_age: is_branch.then_some(LONGEST_LIFE),
@@ -117,7 +130,12 @@ impl Action<'_> {
     }
 
     /// The baseline, or the report of a run that cannot have a verdict because the look-up failed.
-    async fn baseline(&self, plan: &Plan, workspace: &WorkingTree, paths_read: &[PathBuf]) -> Result<Result<Found, Box<Report>>> {
+    async fn baseline(
+        &self,
+        plan: &Plan,
+        workspace: &WorkingTree,
+        paths_read: &[PathBuf],
+    ) -> Result<Result<Found, Box<Report>>> {
         let found = match &self.inputs.baseline {
             Some(path) => match self.given_baseline(path, workspace).await {
                 Ok(found) => Ok(found?),
@@ -129,7 +147,10 @@ impl Action<'_> {
             // A branch must store its results whatever became of the look-up, or one failure would starve every later run.
             if matches!(self.job.trigger, Trigger::Branch { .. }) {
                 self.warn(format!("the baseline could not be looked up: {failure}"));
-                return Ok(Found { remarks: vec![Text::citing("The baseline could not be looked up:", &failure.message)], ..Found::default() });
+                return Ok(Found {
+                    remarks: vec![Text::citing("The baseline could not be looked up:", &failure.message)],
+                    ..Found::default()
+                });
             }
             let headline = Text::ours("Incomplete: the baseline could not be looked up");
             Err(Box::new(Report::incomplete(headline, &failure.message, plan.scrubber.clone())))
@@ -144,7 +165,9 @@ impl Action<'_> {
         let mut files = Vec::new();
         for glob in &self.inputs.results {
             let matches = source::glob(&WorkingTree::default(), Path::new(""), glob)?;
-            let is_results = |file: &PathBuf| file.ends_with("results.json") || !matches.iter().any(|other| other.ends_with("results.json"));
+            let is_results = |file: &PathBuf| {
+                file.ends_with("results.json") || !matches.iter().any(|other| other.ends_with("results.json"))
+            };
             files.extend(matches.iter().filter(|file| is_results(file)).cloned());
         }
         pipeline::check_shards(plan, &files, Some(commit))
@@ -163,7 +186,10 @@ impl Action<'_> {
         self.environment.get(CONTAINER_VARIABLE)?;
         let mut targets = plan.tasks.iter().flat_map(|task| &task.targets);
         let needs_the_runner = targets.any(|target| match &target.model {
-            Some(model) => plan.endpoints.iter().any(|endpoint| endpoint.address() == model.address && endpoint.is_local()),
+            Some(model) => plan
+                .endpoints
+                .iter()
+                .any(|endpoint| endpoint.address() == model.address && endpoint.is_local()),
             None => matches!(target.answers, Answers::Asked(_)),
         });
         needs_the_runner.then(|| {
@@ -173,11 +199,15 @@ impl Action<'_> {
 
     /// A fork's run that got not one answer is no outage.
     fn explain_lack_of_secrets(&self, evaluation: &mut Evaluation, plan: &Plan) {
-        if self.is_restricted() && evaluation.has_results && evaluation.report.verdict == Verdict::Incomplete {
-            let headline = Text::ours("Not evaluated: a pull request from a fork or from Dependabot gets no secrets");
+        if self.is_restricted() && evaluation.has_results && evaluation.report.verdict == Verdict::Incomplete
+        {
+            let headline =
+                Text::ours("Not evaluated: a pull request from a fork or from Dependabot gets no secrets");
             let mut report = Report::notice(Verdict::Incomplete, headline, plan.scrubber.clone());
             report.view.notes = evaluation.report.view.notes.iter().take(1).cloned().collect();
-            report.view.advice = Text::ours("A maintainer can push these commits to a branch of this repository, or let the merge queue check them.");
+            report.view.advice = Text::ours(
+                "A maintainer can push these commits to a branch of this repository, or let the merge queue check them.",
+            );
             report.requests = evaluation.report.requests;
             (evaluation.report, evaluation.was_not_evaluated) = (report, true);
         }
@@ -186,7 +216,9 @@ impl Action<'_> {
 
 fn explain_missing_config(error: Error) -> Error {
     match error {
-        Error::Io { .. } => Error::Config(format!("{error}. Check out the repository first, and name the file in the input `config`")),
+        Error::Io { .. } => Error::Config(format!(
+            "{error}. Check out the repository first, and name the file in the input `config`"
+        )),
         other => other,
     }
 }

@@ -23,9 +23,16 @@ pub struct Job {
 pub enum Trigger {
     PullRequest(PullRequest),
     /// `number` is the pull request at the head of the group.
-    MergeGroup { base_sha: String, base_branch: String, number: Option<u64> },
+    MergeGroup {
+        base_sha: String,
+        base_branch: String,
+        number: Option<u64>,
+    },
     /// A run on a branch, whose results become that commit's baseline.
-    Branch { branch: String, is_push: bool },
+    Branch {
+        branch: String,
+        is_push: bool,
+    },
     /// Another run has ended, and may have left a report that it could not publish.
     WorkflowRun(OtherRun),
 }
@@ -54,13 +61,19 @@ impl Job {
         let optional = |name: &str| environment.get(name).map(str::to_owned);
         let required = |name: &str| {
             optional(name).ok_or_else(|| {
-                Error::Config(format!("{name} is not set. `github` is for GitHub Actions; anywhere else, use `eval-action run`"))
+                Error::Config(format!(
+                    "{name} is not set. `github` is for GitHub Actions; anywhere else, use `eval-action run`"
+                ))
             })
         };
-        let (event_name, repository, sha) = (required("GITHUB_EVENT_NAME")?, required("GITHUB_REPOSITORY")?, required("GITHUB_SHA")?);
-        let payload = optional("GITHUB_EVENT_PATH").and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
+        let (event_name, repository, sha) =
+            (required("GITHUB_EVENT_NAME")?, required("GITHUB_REPOSITORY")?, required("GITHUB_SHA")?);
+        let payload = optional("GITHUB_EVENT_PATH")
+            .and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
         let trigger = trigger(&event_name, &payload.unwrap_or_default(), &repository, environment)?;
-        let workflow = environment.get("GITHUB_WORKFLOW_REF").and_then(|name| name.splitn(3, '/').nth(2)?.split('@').next());
+        let workflow = environment
+            .get("GITHUB_WORKFLOW_REF")
+            .and_then(|name| name.splitn(3, '/').nth(2)?.split('@').next());
         Ok(Self {
             api_url: optional("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".into()),
             graphql_url: optional("GITHUB_GRAPHQL_URL"),
@@ -97,23 +110,30 @@ impl Job {
 }
 
 fn trigger(event: &str, payload: &Value, repository: &str, environment: &Environment) -> Result<Trigger> {
-    let lacks = |pointer: &str| Error::Config(format!("the {event} event at GITHUB_EVENT_PATH has no {pointer}"));
+    let lacks =
+        |pointer: &str| Error::Config(format!("the {event} event at GITHUB_EVENT_PATH has no {pointer}"));
     let optional = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str);
     let text = |pointer: &str| optional(pointer).map(str::to_owned).ok_or_else(|| lacks(pointer));
-    let number = |pointer: &str| payload.pointer(pointer).and_then(Value::as_u64).ok_or_else(|| lacks(pointer));
+    let number =
+        |pointer: &str| payload.pointer(pointer).and_then(Value::as_u64).ok_or_else(|| lacks(pointer));
     let branch = |name: &str| name.strip_prefix("refs/heads/").unwrap_or(name).to_owned();
     Ok(match event {
         "pull_request" => {
             // The head's repository is null once a fork has been deleted.
             let is_fork = payload.pointer("/pull_request/head/repo").is_some_and(|head| {
-                head.is_null() || head["full_name"].as_str().is_some_and(|name| !name.eq_ignore_ascii_case(repository))
+                head.is_null()
+                    || head["full_name"].as_str().is_some_and(|name| !name.eq_ignore_ascii_case(repository))
             });
             let people = [optional("/pull_request/user/login"), environment.get("GITHUB_ACTOR")];
             Trigger::PullRequest(PullRequest {
                 number: number("/pull_request/number").or_else(|_| number("/number"))?,
                 head_sha: text("/pull_request/head/sha")?,
                 base_sha: text("/pull_request/base/sha").ok(),
-                base_branch: branch(optional("/pull_request/base/ref").or(environment.get("GITHUB_BASE_REF")).unwrap_or("main")),
+                base_branch: branch(
+                    optional("/pull_request/base/ref")
+                        .or(environment.get("GITHUB_BASE_REF"))
+                        .unwrap_or("main"),
+                ),
                 is_restricted: is_fork || people.contains(&Some(DEPENDABOT)),
             })
         }
@@ -121,10 +141,13 @@ fn trigger(event: &str, payload: &Value, repository: &str, environment: &Environ
             base_sha: text("/merge_group/base_sha")?,
             base_branch: branch(&text("/merge_group/base_ref")?),
             // The ref ends in pr-NUMBER-SHA.
-            number: text("/merge_group/head_ref")?.rsplit_once("/pr-").and_then(|(_, end)| end.split('-').next()?.parse().ok()),
+            number: text("/merge_group/head_ref")?
+                .rsplit_once("/pr-")
+                .and_then(|(_, end)| end.split('-').next()?.parse().ok()),
         },
         "push" | "schedule" | "workflow_dispatch" => {
-            let name = environment.get("GITHUB_REF_NAME").or(environment.get("GITHUB_REF")).or(optional("/ref"));
+            let name =
+                environment.get("GITHUB_REF_NAME").or(environment.get("GITHUB_REF")).or(optional("/ref"));
             Trigger::Branch { branch: branch(name.unwrap_or("main")), is_push: event == "push" }
         }
         "workflow_run" => Trigger::WorkflowRun(OtherRun {
@@ -133,7 +156,9 @@ fn trigger(event: &str, payload: &Value, repository: &str, environment: &Environ
             head_sha: text("/workflow_run/head_sha")?,
             head: format!(
                 "{}:{}",
-                optional("/workflow_run/head_repository/full_name").and_then(|name| name.split('/').next()).unwrap_or_default(),
+                optional("/workflow_run/head_repository/full_name")
+                    .and_then(|name| name.split('/').next())
+                    .unwrap_or_default(),
                 optional("/workflow_run/head_branch").unwrap_or_default()
             ),
             head_repository_id: number("/workflow_run/head_repository/id").ok(),

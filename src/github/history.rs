@@ -37,7 +37,8 @@ pub async fn merge_base(api: &Api, base: &str, head: &str) -> Result<String> {
 pub async fn changed_files(api: &Api, older: &str, newer: &str) -> Result<Option<Vec<PathBuf>>> {
     let comparison = compare(api, older, newer).await?;
     let files = comparison["files"].as_array().filter(|files| files.len() < MOST_COMPARED_FILES);
-    let names = |file: &Value| ["filename", "previous_filename"].map(|key| file[key].as_str().map(PathBuf::from));
+    let names =
+        |file: &Value| ["filename", "previous_filename"].map(|key| file[key].as_str().map(PathBuf::from));
     Ok(files.map(|files| files.iter().flat_map(names).flatten().collect()))
 }
 
@@ -55,9 +56,10 @@ pub async fn file(api: &Api, commit: &str, path: &Path) -> Result<Option<Vec<u8>
     let route = format!("contents/{}?ref={}", parts.join("/"), encoded(commit));
     let described: Value = if_found(api.get(&route).await)?.unwrap_or_default();
     match (described["encoding"].as_str(), described["content"].as_str()) {
-        (Some("base64"), Some(content)) => {
-            base64::engine::general_purpose::STANDARD.decode(content.replace('\n', "")).map(Some).map_err(Failure::other)
-        }
+        (Some("base64"), Some(content)) => base64::engine::general_purpose::STANDARD
+            .decode(content.replace('\n', ""))
+            .map(Some)
+            .map_err(Failure::other),
         // Over 1 MB, a file comes only by itself.
         _ if described["type"] == "file" => Ok(Some(api.send(Verb::GetRaw, &route).await?.body)),
         _ => Ok(None),
@@ -66,7 +68,8 @@ pub async fn file(api: &Api, commit: &str, path: &Path) -> Result<Option<Vec<u8>
 
 /// The commit that the workspace holds, from git's own files.
 pub fn checked_out() -> Option<String> {
-    let read = |name: &str| Some(std::fs::read_to_string(Path::new(".git").join(name)).ok()?.trim().to_owned());
+    let read =
+        |name: &str| Some(std::fs::read_to_string(Path::new(".git").join(name)).ok()?.trim().to_owned());
     let head = read("HEAD")?;
     head.strip_prefix("ref: ").map_or(Some(head.clone()), read)
 }
@@ -96,7 +99,10 @@ impl Source for ApiCommit {
         let route = format!("git/trees/{}?recursive=1", encoded(&self.sha));
         let tree: Value = self.noting(self.runtime.block_on(self.api.get(&route)))?;
         let files = tree["tree"].as_array().into_iter().flatten().filter(|entry| entry["type"] == "blob");
-        Ok(files.filter_map(|entry| entry["path"].as_str().map(PathBuf::from)).filter(|file| file.starts_with(path)).collect())
+        Ok(files
+            .filter_map(|entry| entry["path"].as_str().map(PathBuf::from))
+            .filter(|file| file.starts_with(path))
+            .collect())
     }
 }
 

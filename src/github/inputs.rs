@@ -40,9 +40,17 @@ impl Inputs {
     pub fn read(environment: &Environment) -> Result<Self> {
         let text = |name: &str| input(environment, name);
         let workspace = std::env::current_dir().unwrap_or_default();
-        let path = |name| text(name).map(|path| tidy(std::path::Path::new(path).strip_prefix(&workspace).unwrap_or(path.as_ref())));
+        let path = |name| {
+            text(name).map(|path| {
+                tidy(std::path::Path::new(path).strip_prefix(&workspace).unwrap_or(path.as_ref()))
+            })
+        };
         let flag = |name| choice(environment, name, &[("true", true), ("false", false)]);
-        let modes = [("always", CommentMode::Always), ("on-change", CommentMode::OnChange), ("never", CommentMode::Never)];
+        let modes = [
+            ("always", CommentMode::Always),
+            ("on-change", CommentMode::OnChange),
+            ("never", CommentMode::Never),
+        ];
         let inputs = Self {
             config: path("config").unwrap_or_else(|| DEFAULT_CONFIG.into()),
             token: text("github-token").map(str::to_owned),
@@ -55,11 +63,16 @@ impl Inputs {
             skip_forks: choice(environment, "forks", &[("fail", false), ("skip", true)])?,
             template: path("template"),
             out: path("out").unwrap_or_else(|| DEFAULT_OUT.into()),
-            shard: text("shard").map(str::parse).transpose().map_err(|error: String| Error::Config(error).at("the input `shard`"))?,
+            shard: text("shard")
+                .map(str::parse)
+                .transpose()
+                .map_err(|error: String| Error::Config(error).at("the input `shard`"))?,
             results: text("results").into_iter().flat_map(str::split_whitespace).map(str::to_owned).collect(),
         };
         if inputs.shard.is_some() && !inputs.results.is_empty() {
-            return Err(Error::Config("a job is either a `shard`, or merges the `results` of shards. Remove one input".into()));
+            return Err(Error::Config(
+                "a job is either a `shard`, or merges the `results` of shards. Remove one input".into(),
+            ));
         }
         Ok(inputs)
     }
@@ -69,7 +82,11 @@ impl Inputs {
         let name = self.title().unwrap_or_else(|| "eval".into());
         let safe = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
         let readable: String = name.chars().map(safe).take(40).collect();
-        if readable == name { name } else { format!("{readable}-{}", &Fingerprint::of([name]).to_string()[..8]) }
+        if readable == name {
+            name
+        } else {
+            format!("{readable}-{}", &Fingerprint::of([name]).to_string()[..8])
+        }
     }
 
     /// The evaluation's name, unless it is the repository's only one.
@@ -94,8 +111,10 @@ fn input<'a>(environment: &'a Environment, name: &str) -> Option<&'a str> {
 /// The first choice is the default.
 fn choice<T: Copy>(environment: &Environment, name: &str, choices: &[(&str, T)]) -> Result<T> {
     let given = input(environment, name).unwrap_or(choices[0].0);
-    choices.iter().find(|(text, _)| text.eq_ignore_ascii_case(given)).map(|(_, value)| *value).ok_or_else(|| {
-        let valid: Vec<_> = choices.iter().map(|(text, _)| *text).collect();
-        Error::Config(format!("the input `{name}` is `{given}`. Write one of: {}", valid.join(", ")))
-    })
+    choices.iter().find(|(text, _)| text.eq_ignore_ascii_case(given)).map(|(_, value)| *value).ok_or_else(
+        || {
+            let valid: Vec<_> = choices.iter().map(|(text, _)| *text).collect();
+            Error::Config(format!("the input `{name}` is `{given}`. Write one of: {}", valid.join(", ")))
+        },
+    )
 }

@@ -33,7 +33,8 @@ use inputs::{CommentMode, Inputs};
 use runtime::Runtime;
 
 /// Variables that hold GitHub's own tokens, which no config or program may see.
-const TOKEN_VARIABLES: [&str; 3] = ["GITHUB_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"];
+const TOKEN_VARIABLES: [&str; 3] =
+    ["GITHUB_TOKEN", "ACTIONS_RUNTIME_TOKEN", "ACTIONS_ID_TOKEN_REQUEST_TOKEN"];
 /// The runner shows no more of a step's warnings than this.
 const MOST_LOG_ANNOTATIONS: usize = 10;
 
@@ -69,11 +70,19 @@ struct Action<'a> {
 
 /// Runs the action in the current folder. Publishing comes first and the exit code last, so a failure to
 /// publish is only a warning.
-pub async fn run(mut environment: Environment, observer: Observer, notify: &dyn Fn(Notice), cancelled: impl Future) -> Result<Ending> {
-    let (inputs, job, runtime) = (Inputs::read(&environment)?, Job::read(&environment)?, Runtime::read(&environment));
-    let tokens = TOKEN_VARIABLES.iter().filter_map(|name| environment.get(name)).chain(inputs.token.as_deref());
+pub async fn run(
+    mut environment: Environment,
+    observer: Observer,
+    notify: &dyn Fn(Notice),
+    cancelled: impl Future,
+) -> Result<Ending> {
+    let (inputs, job, runtime) =
+        (Inputs::read(&environment)?, Job::read(&environment)?, Runtime::read(&environment));
+    let tokens =
+        TOKEN_VARIABLES.iter().filter_map(|name| environment.get(name)).chain(inputs.token.as_deref());
     tokens.map(str::to_owned).collect::<Vec<_>>().iter().for_each(|token| environment.withhold(token));
-    let api = Api::new(&job.api_url, &job.repository, inputs.token.as_deref()).map_err(|failure| Error::Config(failure.message))?;
+    let api = Api::new(&job.api_url, &job.repository, inputs.token.as_deref())
+        .map_err(|failure| Error::Config(failure.message))?;
     let scrubber = Scrubber::new(&environment, &[])?;
     let action = Action { inputs, job, api, runtime, environment, scrubber, observer, notify };
     let _owner = ownership::HandBack::of(&action.out());
@@ -98,20 +107,34 @@ impl Action<'_> {
             // An earlier push's green comment must not stand for this one.
             (Some(Err(error)), _) => {
                 let error = error.map_message(|message| self.scrubber.clean(&message).into_owned());
-                let report = Report::incomplete(Text::ours("Incomplete: the evaluation could not run"), &error.to_string(), self.scrubber.clone());
+                let report = Report::incomplete(
+                    Text::ours("Incomplete: the evaluation could not run"),
+                    &error.to_string(),
+                    self.scrubber.clone(),
+                );
                 self.publish(&report, self.pull_number(), false, true).await;
                 Err(error)
             }
             (None, Trigger::WorkflowRun(run)) => match self.collect_report(run).await {
                 Ok(Some((report, number))) => {
                     let is_skipped = self.inputs.skip_forks && report.verdict == Verdict::Incomplete;
-                    self.publish(&report, Some(number), false, report.exit_code != 0 && self.inputs.fail && !is_skipped).await;
+                    self.publish(
+                        &report,
+                        Some(number),
+                        false,
+                        report.exit_code != 0 && self.inputs.fail && !is_skipped,
+                    )
+                    .await;
                     (self.notify)(Notice::Report(&report, false));
                     Ok(0)
                 }
                 Ok(None) => Ok(0),
                 Err(failure) => {
-                    let report = Report::incomplete(Text::ours("Incomplete: the run's report could not be fetched"), &failure.message, self.scrubber.clone());
+                    let report = Report::incomplete(
+                        Text::ours("Incomplete: the run's report could not be fetched"),
+                        &failure.message,
+                        self.scrubber.clone(),
+                    );
                     (self.notify)(Notice::Report(&report, true));
                     Ok(report.exit_code)
                 }
@@ -128,7 +151,8 @@ impl Action<'_> {
             self.warn_unless("the results were not stored, so this commit has no baseline", stored.await);
         }
         // What has landed on a branch cannot be held back by failing its job.
-        let is_excused = (is_branch && report.verdict != Verdict::Incomplete) || (*was_not_evaluated && self.inputs.skip_forks);
+        let is_excused = (is_branch && report.verdict != Verdict::Incomplete)
+            || (*was_not_evaluated && self.inputs.skip_forks);
         let code = if self.inputs.fail && !is_excused { report.exit_code } else { 0 };
         self.publish(report, self.pull_number(), *has_results, code != 0).await;
         (self.notify)(Notice::Report(report, code != 0));
@@ -138,12 +162,19 @@ impl Action<'_> {
     async fn publish(&self, report: &Report, pull: Option<u64>, has_results: bool, fails_job: bool) {
         let out = self.out();
         self.warn_unless("the report was not written", out.write_report(report));
-        self.warn_unless("the job summary was not written", workflow::add_summary(&self.environment, &report.full_markdown()));
+        self.warn_unless(
+            "the job summary was not written",
+            workflow::add_summary(&self.environment, &report.full_markdown()),
+        );
         let mut comment_url = None;
         if self.inputs.shard.is_none() {
             let (comment, check) = tokio::join!(self.comment(report, pull), self.check(report, fails_job));
             if !matches!(check, Ok(true)) {
-                report.annotations.iter().take(MOST_LOG_ANNOTATIONS).for_each(|annotation| (self.notify)(Notice::Annotation(annotation)));
+                report
+                    .annotations
+                    .iter()
+                    .take(MOST_LOG_ANNOTATIONS)
+                    .for_each(|annotation| (self.notify)(Notice::Annotation(annotation)));
             }
             if self.is_restricted() && (comment.is_err() || check.is_err()) {
                 self.warn("this pull request's token cannot write, so the report is in the job summary. A `workflow_run` job can publish it");
@@ -153,7 +184,8 @@ impl Action<'_> {
                 self.warn_unless("the check was not created", check);
             }
         }
-        let [report_path, results_path] = [out.report_json(), out.results()].map(|path| path.display().to_string());
+        let [report_path, results_path] =
+            [out.report_json(), out.results()].map(|path| path.display().to_string());
         let outputs = [
             ("verdict", report.verdict.name()),
             ("report", &report_path),
@@ -167,9 +199,12 @@ impl Action<'_> {
         let Some(number) = pull.filter(|_| self.inputs.comment != CommentMode::Never) else {
             return Ok(None);
         };
-        let has_news = report.verdict < Verdict::NoBaseline || report.scores.iter().any(|score| score.status == Status::Improved);
+        let has_news = report.verdict < Verdict::NoBaseline
+            || report.scores.iter().any(|score| score.status == Status::Improved);
         let (key, may_create) = (self.inputs.key(), has_news || self.inputs.comment == CommentMode::Always);
-        self.thread(number).publish(&key, &report.markdown(comment::MOST_BYTES), self.head_sha(), may_create).await
+        self.thread(number)
+            .publish(&key, &report.markdown(comment::MOST_BYTES), self.head_sha(), may_create)
+            .await
     }
 
     /// Whether a check run was created.
@@ -184,7 +219,9 @@ impl Action<'_> {
     async fn acceptances(&self) -> (Vec<Acceptance>, Option<String>) {
         let (number, head) = match &self.job.trigger {
             Trigger::PullRequest(pull) => (pull.number, Some(pull.head_sha.clone())),
-            Trigger::MergeGroup { number: Some(number), .. } => (*number, self.thread(*number).head_sha().await.ok().flatten()),
+            Trigger::MergeGroup { number: Some(number), .. } => {
+                (*number, self.thread(*number).head_sha().await.ok().flatten())
+            }
             _ => return Default::default(),
         };
         let acceptances = match self.inputs.shard {
@@ -192,7 +229,11 @@ impl Action<'_> {
             None => self.thread(number).acceptances().await,
         };
         let is_worth_a_warning = self.inputs.comment != CommentMode::Never && !self.is_restricted();
-        let acceptances = if is_worth_a_warning { self.warn_unless("acceptances were not read", acceptances) } else { acceptances.ok() };
+        let acceptances = if is_worth_a_warning {
+            self.warn_unless("acceptances were not read", acceptances)
+        } else {
+            acceptances.ok()
+        };
         (acceptances.unwrap_or_default(), head)
     }
 

@@ -11,7 +11,8 @@ pub struct HandBack(Vec<PathBuf>);
 impl HandBack {
     /// Call this before the run, when it can still tell which folders will be new.
     pub fn of(out: &OutFolder) -> Self {
-        let new_folders = out.0.ancestors().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+        let new_folders =
+            out.0.ancestors().filter(|folder| !folder.as_os_str().is_empty() && !folder.exists());
         let ignore_file = (!out.0.exists()).then(|| out.0.join(".gitignore"));
         let files = [out.results(), out.report_json(), out.report_markdown(), out.journal()];
         Self(new_folders.map(PathBuf::from).chain(ignore_file).chain(files).collect())

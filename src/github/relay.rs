@@ -21,21 +21,35 @@ impl Action<'_> {
         if !run.is_pull_request {
             return Ok(None);
         }
-        let Some(artifact) = artifact::list(&self.api, &self.report_name(), Some(run.id)).await?.into_iter().next() else {
+        let Some(artifact) =
+            artifact::list(&self.api, &self.report_name(), Some(run.id)).await?.into_iter().next()
+        else {
             return Ok(None);
         };
         // The event names no pull request for a fork, and the artifact could name any.
-        let pages: Vec<Vec<Value>> = self.api.pages(&format!("pulls?state=open&head={}", encoded(&run.head))).await?;
-        let is_the_one = |pull: &&Value| pull["head"]["sha"] == *run.head_sha && pull["head"]["repo"]["id"].as_u64() == run.head_repository_id;
-        let Some(number) = pages.iter().flatten().find(is_the_one).and_then(|pull| pull["number"].as_u64()) else {
+        let pages: Vec<Vec<Value>> =
+            self.api.pages(&format!("pulls?state=open&head={}", encoded(&run.head))).await?;
+        let is_the_one = |pull: &&Value| {
+            pull["head"]["sha"] == *run.head_sha
+                && pull["head"]["repo"]["id"].as_u64() == run.head_repository_id
+        };
+        let Some(number) = pages.iter().flatten().find(is_the_one).and_then(|pull| pull["number"].as_u64())
+        else {
             return Ok(None);
         };
         let json = artifact.download(&self.api, &self.runtime, FILE).await?;
-        let report = json.and_then(|json| Report::relayed(&json, self.scrubber.clone()).map_err(|error| error.to_string()));
-        let mut report = report.unwrap_or_else(|why| {
-            Report::incomplete(Text::ours("Incomplete: the run's report is unreadable"), &why, self.scrubber.clone())
+        let report = json.and_then(|json| {
+            Report::relayed(&json, self.scrubber.clone()).map_err(|error| error.to_string())
         });
-        report.view.footer = self.job.link(Some(run.id)).map(|link| Text::link("full report", &link)).unwrap_or_default();
+        let mut report = report.unwrap_or_else(|why| {
+            Report::incomplete(
+                Text::ours("Incomplete: the run's report is unreadable"),
+                &why,
+                self.scrubber.clone(),
+            )
+        });
+        report.view.footer =
+            self.job.link(Some(run.id)).map(|link| Text::link("full report", &link)).unwrap_or_default();
         Ok(Some((report, number)))
     }
 

@@ -29,15 +29,23 @@ pub struct Replies<'a> {
 impl<'a> Replies<'a> {
     /// `owner` tells apart all that must not share a bundle: the branch or pull request, and the shard.
     pub fn new(cache: &'a Cache<'a>, key: &str, owner: &str, commit: &str) -> Self {
-        Self { cache, prefix: format!("eval-action-replies-{key}-{}-", Fingerprint::of([owner])), commit: commit.to_owned() }
+        Self {
+            cache,
+            prefix: format!("eval-action-replies-{key}-{}-", Fingerprint::of([owner])),
+            commit: commit.to_owned(),
+        }
     }
 
     pub async fn restore(&self) -> Result<Cached> {
         let entry = self.cache.restore(&[&format!("{}{}-", self.prefix, self.commit), &self.prefix]).await?;
-        let bundle = entry.filter(|entry| entry.key.starts_with(&self.prefix)).and_then(|entry| serde_json::from_slice(&entry.content).ok());
+        let bundle = entry
+            .filter(|entry| entry.key.starts_with(&self.prefix))
+            .and_then(|entry| serde_json::from_slice(&entry.content).ok());
         Ok(match bundle {
             Some(Bundle { commit, replies }) if commit == self.commit => replies,
-            Some(Bundle { replies, .. }) => Cached { same_code: Vec::new(), earlier: [replies.same_code, replies.earlier].concat() },
+            Some(Bundle { replies, .. }) => {
+                Cached { same_code: Vec::new(), earlier: [replies.same_code, replies.earlier].concat() }
+            }
             None => Cached::default(),
         })
     }
@@ -46,7 +54,8 @@ impl<'a> Replies<'a> {
         let now = jiff::Timestamp::now();
         replies.earlier.retain(|call| now.as_second().abs_diff(call.at) <= LONGEST_LIFE.as_secs());
         replies.same_code.splice(..0, new);
-        let content = serde_json::to_vec(&Bundle { commit: self.commit.clone(), replies }).map_err(Failure::other)?;
+        let content =
+            serde_json::to_vec(&Bundle { commit: self.commit.clone(), replies }).map_err(Failure::other)?;
         self.cache.save(&format!("{}{}-{}", self.prefix, self.commit, now.as_microsecond()), &content).await
     }
 }

@@ -36,7 +36,12 @@ impl Runtime {
         let variable = |name| environment.get(name).map(str::to_owned);
         let token = variable("ACTIONS_RUNTIME_TOKEN");
         let address = |name| variable(name).filter(|_| token.is_some());
-        Self { results_url: address("ACTIONS_RESULTS_URL"), cache_url: address("ACTIONS_CACHE_URL"), token, clients: Default::default() }
+        Self {
+            results_url: address("ACTIONS_RESULTS_URL"),
+            cache_url: address("ACTIONS_CACHE_URL"),
+            token,
+            clients: Default::default(),
+        }
     }
 
     /// Whether the runner has named the service for artifacts and the second version of the cache.
@@ -46,9 +51,14 @@ impl Runtime {
 
     /// Calls a method such as `CacheService/CreateCacheEntry`.
     pub async fn twirp(&self, method: &str, body: Value) -> Result<Value> {
-        let absent = || Failure::other("the runner gave no ACTIONS_RESULTS_URL or ACTIONS_RUNTIME_TOKEN, as it does to a `uses:` step");
+        let absent = || {
+            Failure::other(
+                "the runner gave no ACTIONS_RESULTS_URL or ACTIONS_RUNTIME_TOKEN, as it does to a `uses:` step",
+            )
+        };
         let base = Url::parse(self.results_url.as_deref().ok_or_else(absent)?).map_err(Failure::other)?;
-        let url = format!("{}/twirp/github.actions.results.api.v1.{method}", base.origin().ascii_serialization());
+        let url =
+            format!("{}/twirp/github.actions.results.api.v1.{method}", base.origin().ascii_serialization());
         self.json(Method::POST, &url, Some(body)).await
     }
 
@@ -61,14 +71,20 @@ impl Runtime {
 
     pub fn authorized(&self, method: Method, url: &str) -> Result<RequestBuilder> {
         let request = self.request(method, url)?.bearer_auth(self.token.as_deref().unwrap_or_default());
-        Ok(if url.contains("_apis/") { request.header("accept", "application/json;api-version=6.0-preview.1") } else { request })
+        Ok(if url.contains("_apis/") {
+            request.header("accept", "application/json;api-version=6.0-preview.1")
+        } else {
+            request
+        })
     }
 
     /// The ids of this run and this job, which only the token holds.
     pub fn backend_ids(&self) -> Option<(String, String)> {
-        let claims = URL_SAFE_NO_PAD.decode(self.token.as_ref()?.split('.').nth(1)?.trim_end_matches('=')).ok()?;
+        let claims =
+            URL_SAFE_NO_PAD.decode(self.token.as_ref()?.split('.').nth(1)?.trim_end_matches('=')).ok()?;
         let claims: Value = serde_json::from_slice(&claims).ok()?;
-        let scope = claims["scp"].as_str()?.split(' ').find_map(|scope| scope.strip_prefix("Actions.Results:"))?;
+        let scope =
+            claims["scp"].as_str()?.split(' ').find_map(|scope| scope.strip_prefix("Actions.Results:"))?;
         scope.split_once(':').map(|(run, job)| (run.to_owned(), job.to_owned()))
     }
 
@@ -79,7 +95,9 @@ impl Runtime {
 
     /// Uploads to a signed Azure address. Blocks and a list of them work at any size, and on `act` too.
     pub async fn upload(&self, url: &str, bytes: &[u8]) -> Result<()> {
-        let put = |query: String| self.request(Method::PUT, &format!("{url}{}{query}", if url.contains('?') { '&' } else { '?' }));
+        let put = |query: String| {
+            self.request(Method::PUT, &format!("{url}{}{query}", if url.contains('?') { '&' } else { '?' }))
+        };
         let mut list = String::new();
         for (index, block) in bytes.chunks(BLOCK_BYTES).enumerate() {
             let id = STANDARD.encode(format!("{index:012}"));
@@ -87,7 +105,9 @@ impl Runtime {
             list += &format!("<Latest>{id}</Latest>");
         }
         let list = format!(r#"<?xml version="1.0" encoding="utf-8"?><BlockList>{list}</BlockList>"#);
-        send(put("comp=blocklist".into())?.header("x-ms-blob-content-type", "application/zip").body(list)).await.map(drop)
+        send(put("comp=blocklist".into())?.header("x-ms-blob-content-type", "application/zip").body(list))
+            .await
+            .map(drop)
     }
 
     fn request(&self, method: Method, url: &str) -> Result<RequestBuilder> {
@@ -101,7 +121,8 @@ impl Runtime {
 /// A field of a reply. Protobuf's JSON may spell a name either way.
 pub fn field<'a>(reply: &'a Value, name: &str) -> Option<&'a str> {
     let mut fields = reply.as_object()?.iter();
-    let (_, value) = fields.find(|(key, _)| key.replace('_', "").eq_ignore_ascii_case(&name.replace('_', "")))?;
+    let (_, value) =
+        fields.find(|(key, _)| key.replace('_', "").eq_ignore_ascii_case(&name.replace('_', "")))?;
     value.as_str().filter(|text| !text.is_empty())
 }
 
@@ -120,7 +141,9 @@ pub async fn send(request: RequestBuilder) -> Result<Vec<u8>> {
 }
 
 async fn send_once(request: RequestBuilder) -> Result<Vec<u8>> {
-    let lost = |error: reqwest::Error| Failure::other(format!("cannot reach the runner's storage: {}", describe_error(&error.without_url())));
+    let lost = |error: reqwest::Error| {
+        Failure::other(format!("cannot reach the runner's storage: {}", describe_error(&error.without_url())))
+    };
     let mut response = request.send().await.map_err(lost)?;
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(lost)? {
@@ -134,5 +157,8 @@ async fn send_once(request: RequestBuilder) -> Result<Vec<u8>> {
     }
     let (status, said) = (response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default());
     let said = field(&said, "msg").or(field(&said, "message")).unwrap_or("no message");
-    Err(Failure { status: Some(status), message: format!("the runner's storage answered {status} ({})", shorten(said, 200)) })
+    Err(Failure {
+        status: Some(status),
+        message: format!("the runner's storage answered {status} ({})", shorten(said, 200)),
+    })
 }

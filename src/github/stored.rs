@@ -35,7 +35,14 @@ impl Action<'_> {
         let name = self.stored_name(commit);
         let mut believe = |content: std::result::Result<Vec<u8>, String>| {
             let results = content.and_then(|content| checked(&content, commit));
-            results.inspect_err(|why| remarks.push(Text::citing("Stored results were passed over:", &format!("{commit:.7}: {why}")))).ok()
+            results
+                .inspect_err(|why| {
+                    remarks.push(Text::citing(
+                        "Stored results were passed over:",
+                        &format!("{commit:.7}: {why}"),
+                    ))
+                })
+                .ok()
         };
         let artifacts = match artifact::list(&self.api, &name, None).await {
             Err(failure) if failure.status == Some(404) && self.stores_in_cache() => Vec::new(),
@@ -54,7 +61,8 @@ impl Action<'_> {
         // A pull request can save any key, but only in a scope of its own.
         let (prefix, scope) = (format!("{name}-"), format!("refs/heads/{}", self.job.base_branch()));
         let entry = self.cache().restore_from_first_version(&[&prefix]).await?;
-        let entry = entry.filter(|entry| entry.key.starts_with(&prefix) && entry.scope.as_ref() == Some(&scope));
+        let entry =
+            entry.filter(|entry| entry.key.starts_with(&prefix) && entry.scope.as_ref() == Some(&scope));
         Ok(entry.and_then(|entry| believe(Ok(entry.content))))
     }
 
@@ -71,13 +79,15 @@ impl Action<'_> {
         };
         let run: Option<WorkflowRun> = if_found(self.api.get(&format!("actions/runs/{run}")).await)?;
         Ok(run.is_some_and(|run| {
-            TRUSTED_EVENTS.contains(&&*run.event) && self.job.workflow.as_deref().is_none_or(|ours| run.path.split('@').next() == Some(ours))
+            TRUSTED_EVENTS.contains(&&*run.event)
+                && self.job.workflow.as_deref().is_none_or(|ours| run.path.split('@').next() == Some(ours))
         }))
     }
 
     /// Enterprise Server lacks the protocol for artifacts.
     fn stores_in_cache(&self) -> bool {
-        self.runtime.cache_url.is_some() && (self.job.is_enterprise_server() || !self.runtime.has_results_service())
+        self.runtime.cache_url.is_some()
+            && (self.job.is_enterprise_server() || !self.runtime.has_results_service())
     }
 
     fn stored_name(&self, commit: &str) -> String {
@@ -88,5 +98,9 @@ impl Action<'_> {
 fn checked(content: &[u8], commit: &str) -> std::result::Result<Results, String> {
     let results = Results::parse(content).and_then(|results| results.check_complete().map(|()| results));
     let results = results.map_err(|error| error.to_string())?;
-    if results.commit.as_deref() == Some(commit) { Ok(results) } else { Err("they are of another commit".into()) }
+    if results.commit.as_deref() == Some(commit) {
+        Ok(results)
+    } else {
+        Err("they are of another commit".into())
+    }
 }

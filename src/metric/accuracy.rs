@@ -62,7 +62,9 @@ pub fn extract_label<'a>(text: &str, labels: &'a [String]) -> Option<&'a str> {
     let mut found: Vec<(Range<usize>, &str)> = Vec::new();
     for label in labels {
         let spans = text.match_indices(&**label).map(|(start, _)| start..start + label.len());
-        found.extend(spans.filter(|span| !label.is_ascii() || is_whole_word(text, span)).map(|span| (span, &**label)));
+        found.extend(
+            spans.filter(|span| !label.is_ascii() || is_whole_word(text, span)).map(|span| (span, &**label)),
+        );
     }
     found.sort_by_key(|(span, _)| (span.start, std::cmp::Reverse(span.end)));
     let mut covered = 0;
@@ -80,14 +82,17 @@ fn is_whole_word(text: &str, span: &Range<usize>) -> bool {
         match outward.next() {
             // The 5 in 4.5 is not the label 5.
             Some('.' | ',') => edge_is_digit && outward.next().is_some_and(|next| next.is_ascii_digit()),
-            Some(next) => next == '_' || next.is_ascii_alphanumeric() || next.is_lowercase() || next.is_uppercase(),
+            Some(next) => {
+                next == '_' || next.is_ascii_alphanumeric() || next.is_lowercase() || next.is_uppercase()
+            }
             None => false,
         }
     }
     let (before, word) = (&text[..span.start], &text[span.clone()]);
     let is_digit = |letter: char| letter.is_ascii_digit();
     // Nor is the d in "I'd" the label D.
-    let ends_contraction = before.strip_suffix(['\'', '’']).is_some_and(|rest| rest.ends_with(char::is_alphabetic));
+    let ends_contraction =
+        before.strip_suffix(['\'', '’']).is_some_and(|rest| rest.ends_with(char::is_alphabetic));
     !ends_contraction
         && !continues(before.chars().rev(), word.starts_with(is_digit))
         && !continues(text[span.end..].chars(), word.ends_with(is_digit))
@@ -102,7 +107,9 @@ fn is_negated(before: &str) -> bool {
 fn is_article(text: &str, span: &Range<usize>) -> bool {
     let next_word = text[span.end..].strip_prefix(' ').and_then(|rest| rest.split(' ').next());
     text[span.clone()].eq_ignore_ascii_case("a")
-        && next_word.is_some_and(|word| word.starts_with(char::is_alphanumeric) && !NEVER_AFTER_ARTICLE.contains(&word))
+        && next_word.is_some_and(|word| {
+            word.starts_with(char::is_alphanumeric) && !NEVER_AFTER_ARTICLE.contains(&word)
+        })
 }
 
 #[cfg(test)]

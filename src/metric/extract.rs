@@ -22,7 +22,9 @@ impl Extractor {
         regex::Regex::new(pattern).map(Self::Regex).map_err(|error| {
             let reason = error.to_string();
             let reason = reason.rsplit("error: ").next().unwrap_or_default();
-            Error::Config(format!("this is no valid regex: {reason}. Correct it, or give a JSON pointer such as /answer"))
+            Error::Config(format!(
+                "this is no valid regex: {reason}. Correct it, or give a JSON pointer such as /answer"
+            ))
         })
     }
 }
@@ -36,11 +38,14 @@ pub fn apply<'a>(extractor: Option<&Extractor>, text: &'a str) -> Option<Cow<'a,
             Some(found.iter().skip(1).flatten().next().or(found.get(0))?.as_str().into())
         }
         // Models put a code fence or a sentence around their JSON.
-        Some(Extractor::Pointer(pointer)) => text.match_indices(['{', '[']).take(MOST_JSON_STARTS).find_map(|(start, _)| {
-            let json: Value = serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
-            let value = json.pointer(pointer)?;
-            Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned).into())
-        }),
+        Some(Extractor::Pointer(pointer)) => {
+            text.match_indices(['{', '[']).take(MOST_JSON_STARTS).find_map(|(start, _)| {
+                let json: Value =
+                    serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
+                let value = json.pointer(pointer)?;
+                Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned).into())
+            })
+        }
     }
 }
 

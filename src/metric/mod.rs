@@ -157,7 +157,8 @@ impl Metric {
     /// Checks the options, and finds the column of references in `layout`.
     pub fn new(spec: MetricSpec, layout: &Layout) -> Result<Self> {
         let definition = find(&spec.name)?;
-        let answer_key = layout.answer_key(spec.common.expected.as_deref()).filter(|_| definition.scale == Scale::Share);
+        let answer_key =
+            layout.answer_key(spec.common.expected.as_deref()).filter(|_| definition.scale == Scale::Share);
         if definition.scale == Scale::Share && answer_key.is_none() {
             return Err(Error::Config(format!(
                 "`{}` needs the right answers. Name their column in `mapping.expected`",
@@ -165,7 +166,11 @@ impl Metric {
             )));
         }
         let extractor = |option: &str, pattern: &Option<String>| {
-            pattern.as_deref().map(Extractor::new).transpose().map_err(|error| error.at(format!("`{option}`")))
+            pattern
+                .as_deref()
+                .map(Extractor::new)
+                .transpose()
+                .map_err(|error| error.at(format!("`{option}`")))
         };
         Ok(Self {
             scale: definition.scale,
@@ -184,13 +189,16 @@ impl Metric {
 
     /// Whether the row holds all that this metric needs to score it.
     pub fn applies_to(&self, record: &Record) -> bool {
-        self.answer_key.is_none() || self.references(record).iter().any(|text| self.scorer.reading(text).is_some())
+        self.answer_key.is_none()
+            || self.references(record).iter().any(|text| self.scorer.reading(text).is_some())
     }
 
     /// The tally of an answer, or of a failed row where `answer` is none.
     pub fn score(&self, record: &Record, answer: Option<&str>, spend: Spend) -> Option<Tally> {
         let references = self.references(record);
-        if (self.answer_key.is_some() && references.is_empty()) || (answer.is_none() && !self.spec.common.count_failed) {
+        if (self.answer_key.is_some() && references.is_empty())
+            || (answer.is_none() && !self.spec.common.count_failed)
+        {
             return None;
         }
         let answer = answer.and_then(|answer| extract::apply(self.extract.as_ref(), answer));
@@ -199,7 +207,8 @@ impl Metric {
 
     /// What was compared: the answer's reading and the references'.
     pub fn readings(&self, record: &Record, answer: &str) -> (Option<String>, Vec<String>) {
-        let answer = extract::apply(self.extract.as_ref(), answer).and_then(|text| self.scorer.reading(&text));
+        let answer =
+            extract::apply(self.extract.as_ref(), answer).and_then(|text| self.scorer.reading(&text));
         (answer, self.references(record).iter().filter_map(|text| self.scorer.reading(text)).collect())
     }
 
@@ -215,7 +224,10 @@ impl Metric {
     }
 
     fn references<'a>(&self, record: &'a Record) -> Vec<Cow<'a, str>> {
-        self.expected(record).iter().filter_map(|text| extract::apply(self.extract_expected.as_ref(), text)).collect()
+        self.expected(record)
+            .iter()
+            .filter_map(|text| extract::apply(self.extract_expected.as_ref(), text))
+            .collect()
     }
 }
 

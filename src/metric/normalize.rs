@@ -33,7 +33,11 @@ impl Normalizer {
             (false, false) => text.nfc().collect(),
         };
         if self.ignore_case {
-            text = if text.is_ascii() { text.to_ascii_lowercase() } else { caseless::default_case_fold_str(&text) };
+            text = if text.is_ascii() {
+                text.to_ascii_lowercase()
+            } else {
+                caseless::default_case_fold_str(&text)
+            };
         }
         if self.ignore_punctuation && !text.chars().all(is_edge) {
             text = text.replace(is_punctuation, " ");
@@ -57,7 +61,8 @@ fn is_edge(letter: char) -> bool {
 
 /// Trims punctuation, but never the whole text, nor what belongs to a number: `.5`, `<5`, `€5`, `5°`.
 fn trim(text: &str) -> &str {
-    let (mut start, mut end) = (text.len() - text.trim_start_matches(is_edge).len(), text.trim_end_matches(is_edge).len());
+    let (mut start, mut end) =
+        (text.len() - text.trim_start_matches(is_edge).len(), text.trim_end_matches(is_edge).len());
     if start >= end {
         return text;
     }

@@ -62,7 +62,8 @@ impl Scorer for Numeric {
     fn reading(&self, text: &str) -> Option<String> {
         // Full-width digits become digits. The rest stays, or m² would end in the number 2.
         let widened = |letter: char| ('\u{FF01}'..='\u{FF5E}').contains(&letter);
-        let narrow = |letter: char| if widened(letter) { letter.nfkc().next().unwrap_or(letter) } else { letter };
+        let narrow =
+            |letter: char| if widened(letter) { letter.nfkc().next().unwrap_or(letter) } else { letter };
         let text: String = text.chars().map(narrow).collect();
         let found = self.number.captures_at(&text, self.number.find_iter(&text).last()?.start())?;
         let mut digits = found["digits"].replace(',', "");

@@ -24,11 +24,15 @@ pub struct Definition {
 /// The metric of that name.
 pub fn find(name: &str) -> Result<&'static Definition> {
     METRICS.iter().find(|metric| metric.name == name).ok_or_else(|| {
-        Error::Config(format!("there is no metric `{name}`. {}", suggest(name, METRICS.iter().map(|metric| metric.name))))
+        Error::Config(format!(
+            "there is no metric `{name}`. {}",
+            suggest(name, METRICS.iter().map(|metric| metric.name))
+        ))
     })
 }
 
 /// Reads a metric's options, naming the one that is wrong.
 pub(super) fn options<T: DeserializeOwned>(options: &Value) -> Result<T> {
-    serde_path_to_error::deserialize(options).map_err(|error| Error::Config(format!("`{}`: {}", error.path(), error.inner())))
+    serde_path_to_error::deserialize(options)
+        .map_err(|error| Error::Config(format!("`{}`: {}", error.path(), error.inner())))
 }

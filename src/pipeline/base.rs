@@ -48,7 +48,10 @@ pub(super) async fn evaluate(session: &Session<'_>, commit: String) -> (Results,
         let reasons: Vec<&str> = run.trials.iter().filter_map(|trial| trial.unreached()).collect();
         let is_too_many = reasons.len() as f64 > session.plan.gate.max_unreached * run.trials.len() as f64;
         let reason = reasons.first().filter(|_| is_too_many)?;
-        Some(format!("the base could not be evaluated, with {} unreached: {reason}", count(reasons.len(), "row")))
+        Some(format!(
+            "the base could not be evaluated, with {} unreached: {reason}",
+            count(reasons.len(), "row")
+        ))
     });
     (results, problem)
 }

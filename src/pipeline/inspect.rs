@@ -23,10 +23,11 @@ pub async fn inspect<'a>(
 ) -> Result<Inspection<'a>> {
     let position = |task: &Task| task.dataset.records.iter().position(|record| record.id == id);
     let mut tasks = plan.tasks.iter().zip(Results::planned(plan, None).tasks);
-    let (row, task, planned) = tasks.find_map(|(task, planned)| Some((position(task)?, task, planned))).ok_or_else(|| {
-        let ids = plan.tasks.iter().flat_map(|task| &task.dataset.records).map(|record| &*record.id);
-        Error::Data(format!("there is no row `{id}`. {}", suggest(id, ids)))
-    })?;
+    let (row, task, planned) =
+        tasks.find_map(|(task, planned)| Some((position(task)?, task, planned))).ok_or_else(|| {
+            let ids = plan.tasks.iter().flat_map(|task| &task.dataset.records).map(|record| &*record.id);
+            Error::Data(format!("there is no row `{id}`. {}", suggest(id, ids)))
+        })?;
     let record = &task.dataset.records[row];
     let runner = runner(plan, &plan.scrubber, Store::default(), None, observer);
     let [in_baseline, in_last_run] = [baseline, last_run].map(|results| Lineup::find(results?, &planned));
@@ -37,31 +38,58 @@ pub async fn inspect<'a>(
         let stored = |lineup: &Option<Lineup>, of_its_base: bool| {
             let lineup = lineup.as_ref()?;
             let run = lineup.partners[at]?.run;
-            let trials = trials_of(if of_its_base { &run.base_trials } else { &run.trials }, lineup.base_rows[row]?);
-            Some(trials.iter().map(|trial| Trial::scored(row, trial.draw, trial.calls.clone(), &scoring)).collect::<Vec<_>>())
+            let trials =
+                trials_of(if of_its_base { &run.base_trials } else { &run.trials }, lineup.base_rows[row]?);
+            Some(
+                trials
+                    .iter()
+                    .map(|trial| Trial::scored(row, trial.draw, trial.calls.clone(), &scoring))
+                    .collect::<Vec<_>>(),
+            )
         };
         let mut add = |title: &str, trials: Option<Vec<Trial>>| {
-            answers.extend(trials.filter(|trials| !trials.is_empty()).map(|trials| (format!("{}, {title}", target.label), trials)));
+            answers.extend(
+                trials
+                    .filter(|trials| !trials.is_empty())
+                    .map(|trials| (format!("{}, {title}", target.label), trials)),
+            );
         };
         add("baseline", stored(&in_baseline, false).or_else(|| stored(&in_last_run, true)));
         match &target.answers {
             Answers::Recorded(recorded) => {
-                add("recorded", Some(vec![side::recorded(row, recorded[row].as_deref(), &scoring, &plan.scrubber)]));
+                add(
+                    "recorded",
+                    Some(vec![side::recorded(row, recorded[row].as_deref(), &scoring, &plan.scrubber)]),
+                );
             }
             Answers::Asked(access) => {
                 let side = Side::new(&runner, target, access, &task.prompt, &task.dataset);
                 let trials = stored(&in_last_run, false);
                 let asked = trials.iter().flatten().next().map(|trial| trial.calls[0].fingerprint);
                 let is_current = asked == side.fingerprint(target, &Job::first(row));
-                add(if is_current { "last run" } else { "last run, under another prompt, setting or version" }, trials);
+                add(
+                    if is_current {
+                        "last run"
+                    } else {
+                        "last run, under another prompt, setting or version"
+                    },
+                    trials,
+                );
                 observer(Event::Stage("Asking"));
-                let job = |repeat| Job { row, draw: Draw { retest: 0, repeat }, salt: Fingerprint::default() };
-                add("asked now", Some(side.ask((0..times).map(job).collect(), &runner, &scoring, observer).await));
+                let job =
+                    |repeat| Job { row, draw: Draw { retest: 0, repeat }, salt: Fingerprint::default() };
+                add(
+                    "asked now",
+                    Some(side.ask((0..times).map(job).collect(), &runner, &scoring, observer).await),
+                );
             }
             Answers::Stored => {}
         }
     }
     let is_asked = task.targets.iter().any(|target| matches!(target.answers, Answers::Asked(_)));
-    let request = Prompt::new(&task.prompt, &task.dataset.layout).ok().filter(|_| is_asked).map(|prompt| prompt.request(record));
+    let request = Prompt::new(&task.prompt, &task.dataset.layout)
+        .ok()
+        .filter(|_| is_asked)
+        .map(|prompt| prompt.request(record));
     Ok(Inspection { task, record, request, answers })
 }

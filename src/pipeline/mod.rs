@@ -117,7 +117,8 @@ pub fn compare(
     let bouts = session::bouts(&mut results, &metrics, &lineups);
     // No bout here can be asked again, so the gate decides at once.
     let decided = session::consult(&bouts, &results, &metrics).unwrap_or_default();
-    let stopped = (results.state != State::Complete).then(|| "the run that wrote these results was incomplete".to_owned());
+    let stopped = (results.state != State::Complete)
+        .then(|| "the run that wrote these results was incomplete".to_owned());
     let circumstances = Circumstances { stopped, acceptances, ..Circumstances::default() };
     let subjects = session::subjects(&results, &metrics, &bouts, decided);
     let assessment = Assessment::new(&results, Some(baseline), &lineups, subjects, circumstances);
@@ -132,11 +133,13 @@ fn line_up<'a>(baseline: Option<&'a Results>, results: &Results) -> Vec<Option<L
 fn prepare_for_storing<'a>(results: &mut Results, paid_for: impl Iterator<Item = &'a Arc<Call>>) {
     for run in results.tasks.iter_mut().flat_map(|task| &mut task.runs) {
         let trials = &run.trials;
-        run.base_trials.retain(|base| !trials_of(trials, base.row).iter().any(|trial| trial.calls == base.calls));
+        run.base_trials
+            .retain(|base| !trials_of(trials, base.row).iter().any(|trial| trial.calls == base.calls));
     }
     let mut paid_for = paid_for.filter(|call| call.is_reusable() && call.seconds.is_some()).peekable();
     if paid_for.peek().is_some() {
-        let mut held: HashSet<_> = results.calls().filter(|call| call.is_reusable()).map(|call| call.fingerprint).collect();
+        let mut held: HashSet<_> =
+            results.calls().filter(|call| call.is_reusable()).map(|call| call.fingerprint).collect();
         results.other_calls = paid_for.filter(|call| held.insert(call.fingerprint)).cloned().collect();
     }
 }

@@ -44,12 +44,18 @@ impl<'a> Session<'a> {
                 let scoring = Scoring { records, metrics: &task.metrics, target };
                 let rows = 0..records.len();
                 run.trials = match (&target.answers, side) {
-                    (Answers::Recorded(answers), _) => {
-                        rows.map(|row| side::recorded(row, answers[row].as_deref(), &scoring, &self.plan.scrubber)).collect()
-                    }
+                    (Answers::Recorded(answers), _) => rows
+                        .map(|row| {
+                            side::recorded(row, answers[row].as_deref(), &scoring, &self.plan.scrubber)
+                        })
+                        .collect(),
                     (_, Some(side)) => {
                         let jobs = rows.flat_map(|row| Job::repeated(row, 0, target, Fingerprint::default()));
-                        let is_ours = |job: &Job| shard.is_none_or(|shard| side.fingerprint(target, job).is_some_and(|request| shard.holds(request)));
+                        let is_ours = |job: &Job| {
+                            shard.is_none_or(|shard| {
+                                side.fingerprint(target, job).is_some_and(|request| shard.holds(request))
+                            })
+                        };
                         side.ask(jobs.filter(is_ours).collect(), self.runner, &scoring, self.observer).await
                     }
                     (_, None) => Vec::new(),
@@ -64,26 +70,43 @@ impl<'a> Session<'a> {
         for bout in bouts {
             let task = &self.plan.tasks[bout.task];
             let (target, run) = (&task.targets[bout.run], &results.tasks[bout.task].runs[bout.run]);
-            let is_reused = |row| evidence::is_reused(trials_of(&run.trials, row), trials_of(&run.base_trials, row));
-            let changed: Vec<usize> = (0..task.dataset.records.len()).filter(|&row| !is_reused(row)).collect();
+            let is_reused =
+                |row| evidence::is_reused(trials_of(&run.trials, row), trials_of(&run.base_trials, row));
+            let changed: Vec<usize> =
+                (0..task.dataset.records.len()).filter(|&row| !is_reused(row)).collect();
             bout.candidate = self.candidate(task, target);
             if bout.candidate.is_none() {
                 continue;
             }
-            bout.base = Side::revived(self.runner, bout.partner.run, bout.lineup, &task.dataset, endpoints, access(target));
+            bout.base = Side::revived(
+                self.runner,
+                bout.partner.run,
+                bout.lineup,
+                &task.dataset,
+                endpoints,
+                access(target),
+            );
             bout.partner.method = if bout.base.is_some() { Method::BothSides } else { Method::CandidateOnly };
 
             let new_version = new_model_version(run, bout.partner.run);
             let salt = new_version.map(|version| Fingerprint::of([version])).unwrap_or_default();
             let is_lacking = |&row: &usize| {
-                let has_answer = |trials| trials_of(trials, row).iter().any(|trial| trial.unreached().is_none());
+                let has_answer =
+                    |trials| trials_of(trials, row).iter().any(|trial| trial.unreached().is_none());
                 has_answer(&run.trials) && (new_version.is_some() || !has_answer(&run.base_trials))
             };
             let jobs = changed.into_iter().filter(is_lacking).flat_map(|row| {
                 // Where both sides ask the same, the candidate's answer serves both.
                 let first = trials_of(&run.trials, row).first().map(|trial| trial.calls[0].fingerprint);
-                let asks_same = bout.base.as_ref().is_some_and(|base| base.fingerprint(&bout.partner.run.target, &Job::first(row)) == first);
-                Job::repeated(row, 0, &bout.partner.run.target, if asks_same { Fingerprint::default() } else { salt })
+                let asks_same = bout.base.as_ref().is_some_and(|base| {
+                    base.fingerprint(&bout.partner.run.target, &Job::first(row)) == first
+                });
+                Job::repeated(
+                    row,
+                    0,
+                    &bout.partner.run.target,
+                    if asks_same { Fingerprint::default() } else { salt },
+                )
             });
             let jobs: Vec<Job> = jobs.collect();
             if bout.base.is_some() && !jobs.is_empty() {
@@ -105,8 +128,12 @@ impl<'a> Session<'a> {
             let ask = |of_base: bool, target: &Target| {
                 let rows = retest.rows.iter().filter(|_| retest.both_sides || !of_base);
                 // Retests belong to one comparison. Reused in another, they would hide drift.
-                let salted = rows.map(|&row| (row, Fingerprint::of([evidence::unit(run, row).as_ref(), &[of_base.into()]])));
-                let jobs = salted.flat_map(|(row, salt)| retest.rounds.clone().flat_map(move |round| Job::repeated(row, round, target, salt)));
+                let salted = rows.map(|&row| {
+                    (row, Fingerprint::of([evidence::unit(run, row).as_ref(), &[of_base.into()]]))
+                });
+                let jobs = salted.flat_map(|(row, salt)| {
+                    retest.rounds.clone().flat_map(move |round| Job::repeated(row, round, target, salt))
+                });
                 self.ask(bout, shared_results, jobs.collect(), of_base)
             };
             tokio::join!(ask(false, &run.target), ask(true, &bout.partner.run.target))
@@ -132,8 +159,10 @@ impl<'a> Session<'a> {
     async fn ask(&self, bout: &Bout<'a>, results: &Results, jobs: Vec<Job>, of_base: bool) -> Vec<Trial> {
         let task = &results.tasks[bout.task];
         let target = &task.runs[bout.run].target;
-        let (side, target) = if of_base { (&bout.base, bout.partner.priced_like(target)) } else { (&bout.candidate, target) };
-        let scoring = Scoring { records: &task.dataset.records, metrics: &self.plan.tasks[bout.task].metrics, target };
+        let (side, target) =
+            if of_base { (&bout.base, bout.partner.priced_like(target)) } else { (&bout.candidate, target) };
+        let scoring =
+            Scoring { records: &task.dataset.records, metrics: &self.plan.tasks[bout.task].metrics, target };
         match side {
             Some(side) => side.ask(jobs, self.runner, &scoring, self.observer).await,
             None => Vec::new(),
@@ -142,14 +171,26 @@ impl<'a> Session<'a> {
 }
 
 /// Pairs each target with its partner, and gives it the partner's answers, scored as its own are.
-pub fn bouts<'a>(results: &mut Results, metrics: &[&[Metric]], lineups: &'a [Option<Lineup<'a>>]) -> Vec<Bout<'a>> {
+pub fn bouts<'a>(
+    results: &mut Results,
+    metrics: &[&[Metric]],
+    lineups: &'a [Option<Lineup<'a>>],
+) -> Vec<Bout<'a>> {
     let mut bouts = Vec::new();
-    for (task, (TaskResults { dataset, runs, .. }, lineup)) in results.tasks.iter_mut().zip(lineups).enumerate() {
+    for (task, (TaskResults { dataset, runs, .. }, lineup)) in
+        results.tasks.iter_mut().zip(lineups).enumerate()
+    {
         for (position, run) in runs.iter_mut().enumerate() {
-            let Some((lineup, partner)) = lineup.as_ref().and_then(|lineup| Some((lineup, lineup.partners[position]?))) else {
+            let Some((lineup, partner)) =
+                lineup.as_ref().and_then(|lineup| Some((lineup, lineup.partners[position]?)))
+            else {
                 continue;
             };
-            let scoring = Scoring { records: &dataset.records, metrics: metrics[task], target: partner.priced_like(&run.target) };
+            let scoring = Scoring {
+                records: &dataset.records,
+                metrics: metrics[task],
+                target: partner.priced_like(&run.target),
+            };
             run.base_trials = lineup.rescored(partner.run, &scoring);
             bouts.push(Bout { task, run: position, lineup, partner, candidate: None, base: None });
         }
@@ -158,10 +199,20 @@ pub fn bouts<'a>(results: &mut Results, metrics: &[&[Metric]], lineups: &'a [Opt
 }
 
 /// Puts the evidence so far to the gate. Gives each bout's evidence and findings, or else the retests to make.
-pub fn consult(bouts: &[Bout], results: &Results, metrics: &[&[Metric]]) -> Result<Vec<(Contest, Vec<Findings>)>, Vec<Retest>> {
+pub fn consult(
+    bouts: &[Bout],
+    results: &Results,
+    metrics: &[&[Metric]],
+) -> Result<Vec<(Contest, Vec<Findings>)>, Vec<Retest>> {
     let contest = |bout: &Bout| {
         let task = &results.tasks[bout.task];
-        evidence::contest(&task.dataset, &task.runs[bout.run], metrics[bout.task], bout.partner.method, &results.gate)
+        evidence::contest(
+            &task.dataset,
+            &task.runs[bout.run],
+            metrics[bout.task],
+            bout.partner.method,
+            &results.gate,
+        )
     };
     let contests: Vec<Contest> = bouts.iter().map(contest).collect();
     match gate::decide(&contests, &results.gate) {
@@ -182,7 +233,12 @@ pub fn subjects<'a>(
     for (task_at, task) in results.tasks.iter().enumerate() {
         for (run_at, run) in task.runs.iter().enumerate() {
             let comparison = judged.next_if(|(bout, _)| (bout.task, bout.run) == (task_at, run_at)).map(
-                |(bout, (contest, findings))| Comparison { lineup: bout.lineup, partner: bout.partner, contest, findings },
+                |(bout, (contest, findings))| Comparison {
+                    lineup: bout.lineup,
+                    partner: bout.partner,
+                    contest,
+                    findings,
+                },
             );
             subjects.push(Subject { task, metrics: metrics[task_at], run, comparison });
         }
@@ -199,7 +255,8 @@ fn access(target: &Target) -> Option<&Access> {
 
 /// The version that the provider now serves under the base's model name, if the base's answers are of another.
 fn new_model_version<'a>(run: &'a Run, base: &'a Run) -> Option<&'a str> {
-    let versions = |run: &'a Run| run.trials.iter().filter_map(|trial| trial.reply()?.model_version.as_deref());
+    let versions =
+        |run: &'a Run| run.trials.iter().filter_map(|trial| trial.reply()?.model_version.as_deref());
     let name = |run: &'a Run| run.target.model.as_ref().map(|model| (&model.name, model.address));
     let known: HashSet<&str> = versions(base).collect();
     let is_comparable = base.target.trust == Trust::Pinned && name(run) == name(base) && !known.is_empty();

@@ -15,16 +15,29 @@ use crate::verdict::{Verdict, evidence};
 /// Collects one shard's first answers. The baseline serves only to spare requests.
 pub async fn run_shard(plan: &Plan, options: Options, shard: Shard) -> Result<Report> {
     let Start { runner, journal, earlier, scrubber } = Start::new(plan, &options)?;
-    let mut results = Results { state: State::Partial, shard: Some(shard), ..Results::planned(plan, options.commit.clone()) };
+    let mut results = Results {
+        state: State::Partial,
+        shard: Some(shard),
+        ..Results::planned(plan, options.commit.clone())
+    };
     (options.observer)(Event::Stage("Evaluating"));
     Session { runner: &runner, observer: &options.observer, plan }.first_answers(&mut results).await;
     let requests = runner.finish()?;
 
-    let is_short = |run: &&crate::results::Run| evidence::share_of_first(run, |trial| trial.unreached()) > plan.gate.max_unreached;
-    let unreached = results.runs().filter(is_short).flat_map(|run| &run.trials).find_map(|trial| trial.unreached());
+    let is_short = |run: &&crate::results::Run| {
+        evidence::share_of_first(run, |trial| trial.unreached()) > plan.gate.max_unreached
+    };
+    let unreached =
+        results.runs().filter(is_short).flat_map(|run| &run.trials).find_map(|trial| trial.unreached());
     let mut report = match runner.stopped().or(unreached) {
-        Some(reason) => Report::incomplete(Text::ours("Incomplete: this shard did not finish"), reason, scrubber),
-        None => Report::notice(Verdict::NoBaseline, Text::ours("This shard's answers are collected. `merge` gives the verdict"), scrubber),
+        Some(reason) => {
+            Report::incomplete(Text::ours("Incomplete: this shard did not finish"), reason, scrubber)
+        }
+        None => Report::notice(
+            Verdict::NoBaseline,
+            Text::ours("This shard's answers are collected. `merge` gives the verdict"),
+            scrubber,
+        ),
     };
     report.requests = requests;
     prepare_for_storing(&mut results, earlier.iter());
@@ -45,12 +58,21 @@ pub fn check_shards(plan: &Plan, files: &[PathBuf], commit: Option<&str>) -> Res
         let first = shards.first().unwrap_or(&results);
         let problem = match results.shard.zip(first.shard) {
             None => "this is a whole run, and no shard. Give the results of `run --shard`".to_owned(),
-            Some((shard, other)) if shard.of != other.of => format!("shard {shard} is not of the same run as shard {other}"),
-            Some((shard, _)) if shards.iter().any(|other| other.shard == Some(shard)) => format!("shard {shard} is given twice"),
+            Some((shard, other)) if shard.of != other.of => {
+                format!("shard {shard} is not of the same run as shard {other}")
+            }
+            Some((shard, _)) if shards.iter().any(|other| other.shard == Some(shard)) => {
+                format!("shard {shard} is given twice")
+            }
             _ if !asks_the_same(&results.tasks, &planned.tasks) => {
                 "this shard was run with another config or other data. Run it again with these".to_owned()
             }
-            _ if results.commit.as_deref().zip(commit.or(first.commit.as_deref())).is_some_and(|(own, other)| own != other) => {
+            _ if results
+                .commit
+                .as_deref()
+                .zip(commit.or(first.commit.as_deref()))
+                .is_some_and(|(own, other)| own != other) =>
+            {
                 "this shard was run on another commit. Run it again on this one".to_owned()
             }
             _ => {
@@ -65,7 +87,9 @@ pub fn check_shards(plan: &Plan, files: &[PathBuf], commit: Option<&str>) -> Res
     let all = (1..=of).map(|index| Shard { index, of });
     match some_of(all.filter(|shard| shards.iter().all(|results| results.shard != Some(*shard))), 10) {
         missing if missing.is_empty() => Ok(shards),
-        missing => Err(Error::Results(format!("shard {missing} is missing. Give every shard's results.json"))),
+        missing => {
+            Err(Error::Results(format!("shard {missing} is missing. Give every shard's results.json")))
+        }
     }
 }
 

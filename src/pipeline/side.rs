@@ -27,7 +27,12 @@ pub struct Job {
 
 impl Job {
     /// Each repeat of a row's answer in one round.
-    pub fn repeated(row: usize, retest: u8, target: &Target, salt: Fingerprint) -> impl Iterator<Item = Self> + use<> {
+    pub fn repeated(
+        row: usize,
+        retest: u8,
+        target: &Target,
+        salt: Fingerprint,
+    ) -> impl Iterator<Item = Self> + use<> {
         (0..target.repeats).map(move |repeat| Self { row, draw: Draw { retest, repeat }, salt })
     }
 
@@ -51,7 +56,13 @@ pub struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    pub fn new(runner: &Runner, target: &Target, access: &Access, prompt: &PromptSpec, dataset: &'a Dataset) -> Self {
+    pub fn new(
+        runner: &Runner,
+        target: &Target,
+        access: &Access,
+        prompt: &PromptSpec,
+        dataset: &'a Dataset,
+    ) -> Self {
         let prompt = Prompt::new(prompt, &dataset.layout).ok();
         Self { lane: runner.lane(target, access), records: &dataset.records, prompt, stored: None }
     }
@@ -66,20 +77,28 @@ impl<'a> Side<'a> {
         limits: Option<&Access>,
     ) -> Option<Self> {
         let target = &partner.target;
-        let model = target.model.as_ref().filter(|model| target.trust == Trust::Pinned && model.identity() == target.identity)?;
+        let model = target
+            .model
+            .as_ref()
+            .filter(|model| target.trust == Trust::Pinned && model.identity() == target.identity)?;
         let endpoint = endpoints.iter().find(|endpoint| endpoint.address() == model.address)?;
         let mut access = Chat::access(model.clone(), endpoint.clone());
         if let Some(limits) = limits.filter(|limits| limits.account == access.account) {
-            (access.concurrency, access.requests_per_minute) = (limits.concurrency, limits.requests_per_minute);
+            (access.concurrency, access.requests_per_minute) =
+                (limits.concurrency, limits.requests_per_minute);
         }
         let stored = (lineup, Prompt::new(&lineup.base.prompt, &lineup.base.dataset.layout).ok()?);
         // Where a secret was scrubbed from the stored prompt or rows, the old requests cannot be made again.
         let is_faithful = lineup.base.dataset.records.iter().enumerate().all(|(row, record)| {
-            let fingerprint = stored.1.request(record).fingerprint(target.identity, &Job::first(row).occasion());
+            let fingerprint =
+                stored.1.request(record).fingerprint(target.identity, &Job::first(row).occasion());
             let first_call = trials_of(&partner.trials, row).first().and_then(|trial| trial.calls.first());
             first_call.is_some_and(|call| call.fingerprint == fingerprint)
         });
-        is_faithful.then(|| Self { stored: Some(stored), ..Self::new(runner, target, &access, &lineup.base.prompt, dataset) })
+        is_faithful.then(|| Self {
+            stored: Some(stored),
+            ..Self::new(runner, target, &access, &lineup.base.prompt, dataset)
+        })
     }
 
     /// The fingerprint of a job's first request, if this side can be asked about its row.
@@ -89,7 +108,13 @@ impl<'a> Side<'a> {
     }
 
     /// Makes the trials. Those still unreached get more rounds, as long as the round before got an answer.
-    pub async fn ask(&self, mut jobs: Vec<Job>, runner: &Runner, scoring: &Scoring<'_>, observer: &Observer) -> Vec<Trial> {
+    pub async fn ask(
+        &self,
+        mut jobs: Vec<Job>,
+        runner: &Runner,
+        scoring: &Scoring<'_>,
+        observer: &Observer,
+    ) -> Vec<Trial> {
         let mut trials = Vec::with_capacity(jobs.len());
         observer(Event::Planned(jobs.len()));
         loop {
@@ -121,7 +146,9 @@ impl<'a> Side<'a> {
     }
 
     fn question(&self, row: usize) -> Option<(&Prompt, &Record)> {
-        let stored = self.stored.as_ref().and_then(|(lineup, prompt)| Some((prompt, &lineup.base.dataset.records[lineup.base_rows[row]?])));
+        let stored = self.stored.as_ref().and_then(|(lineup, prompt)| {
+            Some((prompt, &lineup.base.dataset.records[lineup.base_rows[row]?]))
+        });
         stored.or_else(|| Some((self.prompt.as_ref()?, &self.records[row])))
     }
 }
@@ -129,10 +156,17 @@ impl<'a> Side<'a> {
 /// The trial of a row whose answer is in the data.
 pub fn recorded(row: usize, answer: Option<&str>, scoring: &Scoring, scrubber: &Scrubber) -> Trial {
     let record = &scoring.records[row];
-    let parts = ["recorded", &record.id, answer.unwrap_or_default()].into_iter().chain(record.fields.iter().map(String::as_str));
+    let parts = ["recorded", &record.id, answer.unwrap_or_default()]
+        .into_iter()
+        .chain(record.fields.iter().map(String::as_str));
     let outcome = match answer {
         Some(answer) => Outcome::Answered(scrubber.clean(answer).into_owned().into()),
         None => Outcome::Unreached("the file of answers has no row with this id".into()),
     };
-    Trial::scored(row, Draw::default(), vec![Arc::new(Call::new(Fingerprint::of(parts), outcome, None))], scoring)
+    Trial::scored(
+        row,
+        Draw::default(),
+        vec![Arc::new(Call::new(Fingerprint::of(parts), outcome, None))],
+        scoring,
+    )
 }

@@ -35,17 +35,26 @@ impl Start {
         out.create()?;
         let (journal, unfinished) = Journal::open(&out.journal(), matches!(reuse, Reuse::Resume(_)))?;
         let journal = Arc::new(journal);
-        let earlier: Vec<Arc<Call>> = out.earlier_results()?.iter().flat_map(Results::calls).cloned().collect();
+        let earlier: Vec<Arc<Call>> =
+            out.earlier_results()?.iter().flat_map(Results::calls).cloned().collect();
         out.remove_report();
 
         let mut store = Store::default();
-        store.adopt(options.shards.iter().flat_map(Results::runs).flat_map(|run| &run.trials).flat_map(|trial| &trial.calls));
+        store.adopt(
+            options
+                .shards
+                .iter()
+                .flat_map(Results::runs)
+                .flat_map(|run| &run.trials)
+                .flat_map(|trial| &trial.calls),
+        );
         if let Reuse::Resume(_) = reuse {
             store.resume(resumed.iter().chain(unfinished.latest.iter().rev()));
         }
         if *reuse != Reuse::Fresh {
             let now = jiff::Timestamp::now().as_second();
-            let is_young = |call: &&Arc<Call>| options.max_age.is_none_or(|age| now.abs_diff(call.at) <= age.as_secs());
+            let is_young =
+                |call: &&Arc<Call>| options.max_age.is_none_or(|age| now.abs_diff(call.at) <= age.as_secs());
             store.resume(cached.same_code.iter().filter(is_young));
             // The baseline's answer comes first, so that a request which has not changed cannot move a score.
             let journalled = unfinished.older.iter().chain(&unfinished.latest).rev();
@@ -57,7 +66,13 @@ impl Start {
     }
 }
 
-pub fn runner(plan: &Plan, scrubber: &Scrubber, store: Store, journal: Option<Arc<Journal>>, observer: &Observer) -> Runner {
+pub fn runner(
+    plan: &Plan,
+    scrubber: &Scrubber,
+    store: Store,
+    journal: Option<Arc<Journal>>,
+    observer: &Observer,
+) -> Runner {
     let (of_logs, of_calls) = (observer.clone(), observer.clone());
     Runner::new(Setup {
         retry: plan.retry,

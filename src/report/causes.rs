@@ -29,11 +29,13 @@ impl Reporter<'_> {
     /// Worst first. An incomplete run has only the causes of that.
     pub(super) fn causes(&self) -> Vec<Cause> {
         let mut causes: Vec<(Verdict, Cause)> = Vec::new();
-        let mut gated: Vec<&Score> = self.wholes().filter(|score| score.gated && !self.is_incomplete()).collect();
+        let mut gated: Vec<&Score> =
+            self.wholes().filter(|score| score.gated && !self.is_incomplete()).collect();
         gated.sort_by(|a, b| a.delta.unwrap_or(0.0).total_cmp(&b.delta.unwrap_or(0.0)));
         causes.extend(gated.into_iter().filter_map(|score| self.drop_of(score)));
         let concerns = self.assessment.concerns.iter();
-        let relevant = concerns.filter(|concern| !self.is_incomplete() || concern.verdict() == Verdict::Incomplete);
+        let relevant =
+            concerns.filter(|concern| !self.is_incomplete() || concern.verdict() == Verdict::Incomplete);
         causes.extend(relevant.map(|concern| (concern.verdict(), self.concern(concern))));
         causes.sort_by_key(|(verdict, _)| *verdict);
         causes.into_iter().map(|(_, cause)| cause).collect()
@@ -42,12 +44,20 @@ impl Reporter<'_> {
     /// The headline of a run with nothing to act on.
     pub(super) fn all_clear(&self, data_changes: Option<&str>) -> String {
         let gated = || self.wholes().filter(|score| score.gated);
-        let size = |score: &Score| numbers::size_of_change(score.scale, score.delta.unwrap_or(0.0), score.baseline.unwrap_or(0.0));
-        let has_drifted = |score: &&Score| score.finding.as_ref().is_some_and(|finding| finding.is_mostly_drift);
+        let size = |score: &Score| {
+            numbers::size_of_change(score.scale, score.delta.unwrap_or(0.0), score.baseline.unwrap_or(0.0))
+        };
+        let has_drifted =
+            |score: &&Score| score.finding.as_ref().is_some_and(|finding| finding.is_mostly_drift);
         let headline = if self.assessment.verdict == Verdict::NoBaseline {
             "No baseline yet, so nothing was compared".to_owned()
         } else if let Some(score) = gated().find(has_drifted) {
-            format!("{} moved {}, but so has {}: that is the provider's drift, not this change", self.name_of(score), size(score), self.base)
+            format!(
+                "{} moved {}, but so has {}: that is the provider's drift, not this change",
+                self.name_of(score),
+                size(score),
+                self.base
+            )
         } else if let Some(score) = gated().find(|score| score.status == Status::Improved) {
             let verb = if score.scale == Scale::Share { "rose" } else { "fell" };
             format!("{} {verb} {}{}", self.name_of(score), size(score), self.swap(score))
@@ -64,19 +74,26 @@ impl Reporter<'_> {
             let Subject { run, task, comparison, .. } = subject;
             let is_reused = |row| {
                 let (trials, base) = (trials_of(&run.trials, row), trials_of(&run.base_trials, row));
-                let is_recorded_alike = || trials.iter().zip(base).all(|(new, old)| new.calls[0].seconds.is_none() && new.asks_same_as(old));
+                let is_recorded_alike = || {
+                    trials
+                        .iter()
+                        .zip(base)
+                        .all(|(new, old)| new.calls[0].seconds.is_none() && new.asks_same_as(old))
+                };
                 evidence::is_reused(trials, base) || (!base.is_empty() && is_recorded_alike())
             };
             comparison.as_ref().is_some_and(|comparison| comparison.lineup.base.metrics == task.metrics)
                 && (0..task.dataset.records.len()).all(is_reused)
         };
-        self.assessment.subjects.iter().all(is_same) && self.wholes().all(|score| score.delta.unwrap_or(0.0).abs() <= EPSILON)
+        self.assessment.subjects.iter().all(is_same)
+            && self.wholes().all(|score| score.delta.unwrap_or(0.0).abs() <= EPSILON)
     }
 
     /// The worst that happened to a metric: on must-pass rows, on all rows, or in a slice.
     fn drop_of(&self, whole: &Score) -> Option<(Verdict, Cause)> {
         let loss = |score: &Score| score.delta.unwrap_or(0.0) * score.shared_rows as f64;
-        let worst_slice = self.slices_of(whole).min_by(|a, b| a.status.cmp(&b.status).then(loss(a).total_cmp(&loss(b))));
+        let worst_slice =
+            self.slices_of(whole).min_by(|a, b| a.status.cmp(&b.status).then(loss(a).total_cmp(&loss(b))));
         let score = worst_slice.filter(|slice| slice.status < whole.status).unwrap_or(whole);
         let (subject, _) = score.place?;
         let subject = &self.assessment.subjects[subject];
@@ -93,9 +110,16 @@ impl Reporter<'_> {
             _ if score.status > Status::Unclear => return None,
             _ if score.scale != Scale::Share => format!("{fell}{}", self.swap(score)),
             (Some(slice), _) => {
-                format!("{fell} in {}: {} of its {} broke", code(slice), self.broken_rows(whole, Some(score)), count(score.shared_rows, "row"))
+                format!(
+                    "{fell} in {}: {} of its {} broke",
+                    code(slice),
+                    self.broken_rows(whole, Some(score)),
+                    count(score.shared_rows, "row")
+                )
             }
-            _ if score.status == Status::Unclear && self.is_must_pass_in_doubt(score) => format!("a must-pass row may have broken on {name}"),
+            _ if score.status == Status::Unclear && self.is_must_pass_in_doubt(score) => {
+                format!("a must-pass row may have broken on {name}")
+            }
             (None, Some(slice)) => {
                 let share = match self.broken_rows(whole, Some(slice)) {
                     all if all >= broke => "all".to_owned(),
@@ -114,7 +138,11 @@ impl Reporter<'_> {
                 (Verdict::Warning, Cause::new(what, detail.to_owned()))
             }
             _ => {
-                let why = if was_retested { "Asking again did not rule that out" } else { "These answers were not asked for again" };
+                let why = if was_retested {
+                    "Asking again did not rule that out"
+                } else {
+                    "These answers were not asked for again"
+                };
                 let detail = format!("{why}, so the build passes. More rows would tell.");
                 (Verdict::Warning, Cause::new(format!("{what}, which may be luck"), detail))
             }
@@ -122,7 +150,9 @@ impl Reporter<'_> {
     }
 
     fn is_must_pass_in_doubt(&self, score: &Score) -> bool {
-        let is_must_pass = |listed: &super::rows::Listed| self.assessment.subjects[listed.subject].task.dataset.records[listed.row].must_pass;
+        let is_must_pass = |listed: &super::rows::Listed| {
+            self.assessment.subjects[listed.subject].task.dataset.records[listed.row].must_pass
+        };
         let visible = score.finding.as_ref().map_or(0.0, |finding| finding.visible_drop);
         -score.delta.unwrap_or(0.0) < visible && self.movements.iter().any(|(_, listed)| is_must_pass(listed))
     }
@@ -150,12 +180,18 @@ impl Reporter<'_> {
                 Some((new, old)) if new.name != old.name => (&new.name, &old.name),
                 _ => Some((&new.label, &old.label)).filter(|(new, old)| new != old)?,
             };
-            let cost = Spending::of(subject, Scale::Dollars).filter(|_| score.scale == Scale::Share).and_then(|cost| {
-                let (baseline, delta) = (cost.baseline?, cost.value - cost.baseline?);
-                let direction = if delta < 0.0 { "less" } else { "more" };
-                (delta.abs() > baseline / 100.0)
-                    .then(|| format!(", at {} {direction} cost", numbers::size_of_change(Scale::Dollars, delta, baseline)))
-            });
+            let cost = Spending::of(subject, Scale::Dollars)
+                .filter(|_| score.scale == Scale::Share)
+                .and_then(|cost| {
+                    let (baseline, delta) = (cost.baseline?, cost.value - cost.baseline?);
+                    let direction = if delta < 0.0 { "less" } else { "more" };
+                    (delta.abs() > baseline / 100.0).then(|| {
+                        format!(
+                            ", at {} {direction} cost",
+                            numbers::size_of_change(Scale::Dollars, delta, baseline)
+                        )
+                    })
+                });
             Some(format!(" with {} in place of {}{}", code(new), code(old), cost.unwrap_or_default()))
         };
         swap().unwrap_or_default()
@@ -224,18 +260,37 @@ impl Reporter<'_> {
         let mut reasons: Vec<&str> = considered().filter_map(reason_of).collect();
         reasons.sort_unstable();
         let commonest = reasons.chunk_by(|a, b| a == b).max_by_key(|equal| equal.len()).map(|equal| equal[0]);
-        let noun = if in_retests { "retest" } else if subject.run.target.repeats > 1 { "request" } else { "row" };
-        let rows = format!("{} of {}{}", thousands(reasons.len()), count(considered().count(), noun), self.of_model(subject));
+        let noun = if in_retests {
+            "retest"
+        } else if subject.run.target.repeats > 1 {
+            "request"
+        } else {
+            "row"
+        };
+        let rows = format!(
+            "{} of {}{}",
+            thousands(reasons.len()),
+            count(considered().count(), noun),
+            self.of_model(subject)
+        );
         (rows, self.reason(commonest, LONGEST_REASON))
     }
 
     /// An error may quote a row, so only its first part shows where row text is to stay out.
     pub(super) fn reason(&self, reason: Option<&str>, most: usize) -> String {
         let reason = reason.unwrap_or_default();
-        quoted(reason.split_once(": ").filter(|_| !self.presentation.show_rows).map_or(reason, |(start, _)| start), most)
+        quoted(
+            reason
+                .split_once(": ")
+                .filter(|_| !self.presentation.show_rows)
+                .map_or(reason, |(start, _)| start),
+            most,
+        )
     }
 
     pub(super) fn cannot_see_drift(&self) -> bool {
-        self.comparisons().any(|comparison| comparison.contest.method == Method::CandidateOnly && comparison.contest.rounds > 0)
+        self.comparisons().any(|comparison| {
+            comparison.contest.method == Method::CandidateOnly && comparison.contest.rounds > 0
+        })
     }
 }

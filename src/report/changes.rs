@@ -24,7 +24,8 @@ impl Reporter<'_> {
         }
         let mut lines = Vec::new();
         for subject in &self.assessment.subjects {
-            let (target, partner) = (&subject.run.target, subject.comparison.as_ref().map(|comparison| comparison.partner));
+            let (target, partner) =
+                (&subject.run.target, subject.comparison.as_ref().map(|comparison| comparison.partner));
             if target.trust == Trust::DeclaredFiles
                 && old.get("models") == new.get("models")
                 && partner.is_some_and(|partner| partner.run.target.identity != target.identity)
@@ -35,15 +36,20 @@ impl Reporter<'_> {
         }
         keys.dedup();
         let what = if keys.is_empty() { "settings".to_owned() } else { keys.join(", the ") };
-        (old != new || !lines.is_empty())
-            .then(|| Fold { title: format!("What changed: the {what}"), lines, diff: diff(old, new), ..Fold::default() })
+        (old != new || !lines.is_empty()).then(|| Fold {
+            title: format!("What changed: the {what}"),
+            lines,
+            diff: diff(old, new),
+            ..Fold::default()
+        })
     }
 
     /// `10 rows added, 1 relabelled`, and the fold that lists them.
     pub(super) fn data_changes(&self) -> Option<(String, Fold)> {
         let (mut added, mut removed, mut relabelled) = (Vec::new(), Vec::new(), Vec::new());
         for subjects in self.assessment.subjects.chunk_by(|a, b| a.task.key == b.task.key) {
-            let Some(lineup) = subjects.iter().find_map(|subject| Some(subject.comparison.as_ref()?.lineup)) else {
+            let Some(lineup) = subjects.iter().find_map(|subject| Some(subject.comparison.as_ref()?.lineup))
+            else {
                 continue;
             };
             let dataset = &subjects[0].task.dataset;
@@ -54,18 +60,30 @@ impl Reporter<'_> {
         let groups = [
             ("added", &added, String::new()),
             ("removed", &removed, " A row whose input was edited counts as removed and added.".into()),
-            ("relabelled", &relabelled, format!(" The answers of {} are scored by the new labels too.", self.base)),
+            (
+                "relabelled",
+                &relabelled,
+                format!(" The answers of {} are scored by the new labels too.", self.base),
+            ),
         ];
         let (mut counts, mut lines) = (Vec::new(), Vec::new());
         for (verb, ids, remark) in groups.into_iter().filter(|(_, ids, _)| !ids.is_empty()) {
             counts.push(format!("{} {verb}", count(ids.len(), "row")));
-            lines.push(Text(format!("Rows {verb}: {}.{remark}", some_of(ids.iter().map(|id| code(id)), MOST_IDS))));
+            lines.push(Text(format!(
+                "Rows {verb}: {}.{remark}",
+                some_of(ids.iter().map(|id| code(id)), MOST_IDS)
+            )));
         }
         let new_rows = self.rows_where(|subject| {
             subject.comparison.iter().flat_map(|comparison| comparison.lineup.added()).collect::<Vec<_>>()
         });
         let counts = counts.join(", ");
-        let fold = Fold { title: format!("Data: {counts}"), lines, table: self.row_table(&new_rows), ..Fold::default() };
+        let fold = Fold {
+            title: format!("Data: {counts}"),
+            lines,
+            table: self.row_table(&new_rows),
+            ..Fold::default()
+        };
         (!counts.is_empty()).then_some((counts, fold))
     }
 }
@@ -75,13 +93,16 @@ fn diff(old: &Value, new: &Value) -> Vec<String> {
     let (mut old_lines, mut new_lines) = (Vec::new(), Vec::new());
     flatten(old, "", &mut old_lines);
     flatten(new, "", &mut new_lines);
-    let [old_lines, new_lines] = [&old_lines, &new_lines].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
+    let [old_lines, new_lines] =
+        [&old_lines, &new_lines].map(|lines| lines.iter().map(String::as_str).collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old_lines, &new_lines);
     let mut lines = Vec::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         let start = group.first().map_or(0, |operation| operation.new_range().start);
         if new_lines.get(start).is_some_and(|line| line.starts_with(' ')) {
-            lines.extend(new_lines[..start].iter().rfind(|line| !line.starts_with(' ')).map(|key| format!("@@ {key}")));
+            lines.extend(
+                new_lines[..start].iter().rfind(|line| !line.starts_with(' ')).map(|key| format!("@@ {key}")),
+            );
         }
         for change in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
             let sign = match change.tag() {
@@ -111,7 +132,9 @@ fn flatten(value: &Value, path: &str, lines: &mut Vec<String>) {
         Value::String(text) if text.contains('\n') || text.len() > LONGEST_LINE / 2 => {
             lines.push(format!("{path}:"));
             // A long paragraph goes a sentence at a time, or its one change could be past the cut.
-            let sentences = |line| str::split_inclusive(line, if str::len(line) > LONGEST_LINE / 2 { ". " } else { "\n" });
+            let sentences = |line| {
+                str::split_inclusive(line, if str::len(line) > LONGEST_LINE / 2 { ". " } else { "\n" })
+            };
             lines.extend(text.lines().flat_map(sentences).map(|line| format!("  {line}")));
         }
         Value::String(text) => lines.push(format!("{path}: {text}")),

@@ -24,8 +24,12 @@ impl Template {
         let environment = environment().map_err(invalid)?;
         let template = environment.template_from_named_str("the template", &source).map_err(invalid)?;
         let view = serde_json::json!(View::default());
-        let is_known = |name: &String| view.get(name).is_some() || environment.globals().any(|(global, _)| global == name);
-        if let Some(name) = template.undeclared_variables(false).into_iter().filter(|name| !is_known(name)).min() {
+        let is_known = |name: &String| {
+            view.get(name).is_some() || environment.globals().any(|(global, _)| global == name)
+        };
+        if let Some(name) =
+            template.undeclared_variables(false).into_iter().filter(|name| !is_known(name)).min()
+        {
             let known = view.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str));
             return Err(Error::Template(format!("there is no variable `{name}`. {}", suggest(&name, known))));
         }
@@ -34,30 +38,45 @@ impl Template {
 }
 
 /// Drops whole rows, the least important first, until the text fits.
-pub fn render(view: &View, template: Option<&Template>, scrubber: &Scrubber, most_rows: usize, most_bytes: usize) -> String {
+pub fn render(
+    view: &View,
+    template: Option<&Template>,
+    scrubber: &Scrubber,
+    most_rows: usize,
+    most_bytes: usize,
+) -> String {
     let fitting = |source: &str| {
         let environment = environment()?;
         let template = environment.template_from_named_str("the template", source)?;
         for room in std::iter::successors(Some(most_rows), |&room| (room > 0).then_some(room / 2)) {
-            let text = scrubber.clean(&template.render(Serde(&view.trimmed(room)))?).trim_end().to_owned() + "\n";
+            let text =
+                scrubber.clean(&template.render(Serde(&view.trimmed(room)))?).trim_end().to_owned() + "\n";
             if text.len() <= most_bytes {
                 return Ok(text);
             }
         }
-        Err(minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, "the text is too long even without rows"))
+        Err(minijinja::Error::new(
+            minijinja::ErrorKind::InvalidOperation,
+            "the text is too long even without rows",
+        ))
     };
     let headline = |_| format!("### {} {}\n", view.icon, scrubber.clean(&view.headline.markdown()));
     // A verdict that has been paid for is not lost to a template.
     fitting(template.map_or(REPORT, |template| &template.0)).unwrap_or_else(|error| {
         let mut view = view.clone();
-        view.notes.push(super::Text(format!("The `template` was not used: {}.", super::markup::quoted(&error.to_string(), 300))));
+        view.notes.push(super::Text(format!(
+            "The `template` was not used: {}.",
+            super::markup::quoted(&error.to_string(), 300)
+        )));
         template.map_or_else(|| headline(error), |_| render(&view, None, scrubber, most_rows, most_bytes))
     })
 }
 
 fn environment() -> Result<Environment<'static>, minijinja::Error> {
     let mut environment = Environment::new();
-    environment.set_syntax(minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    environment.set_syntax(
+        minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?,
+    );
     // The view's text is Markdown already.
     environment.set_auto_escape_callback(|_| AutoEscape::None);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);

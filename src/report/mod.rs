@@ -124,13 +124,27 @@ pub struct Report {
 
 impl Report {
     /// Puts an assessment into words. `took` is none where nothing was run.
-    pub fn new(assessment: &Assessment, requests: Requests, took: Option<Duration>, presentation: &Presentation, scrubber: Scrubber) -> Self {
+    pub fn new(
+        assessment: &Assessment,
+        requests: Requests,
+        took: Option<Duration>,
+        presentation: &Presentation,
+        scrubber: Scrubber,
+    ) -> Self {
         // The name also goes into titles, where it cannot be quoted.
-        let base = presentation.base_name.clone().filter(|name| markup::is_plain_word(name)).unwrap_or_else(|| "the baseline".into());
-        let reporter = Reporter { assessment, presentation, base, movements: rows::movements(&assessment.subjects) };
+        let base = presentation
+            .base_name
+            .clone()
+            .filter(|name| markup::is_plain_word(name))
+            .unwrap_or_else(|| "the baseline".into());
+        let reporter =
+            Reporter { assessment, presentation, base, movements: rows::movements(&assessment.subjects) };
         let view = reporter.view(requests, took);
         let mut accepted = assessment.accepted.clone();
-        accepted.iter_mut().flat_map(|accepted| &mut accepted.reason).for_each(|reason| scrubber.scrub(reason));
+        accepted
+            .iter_mut()
+            .flat_map(|accepted| &mut accepted.reason)
+            .for_each(|reason| scrubber.scrub(reason));
         Self {
             format: FORMAT,
             verdict: assessment.verdict,
@@ -154,7 +168,13 @@ impl Report {
 
     /// The long report, for `report.md` and the job summary.
     pub fn full_markdown(&self) -> String {
-        markdown::render(&self.view, self.template.as_ref(), &self.scrubber, FULL_REPORT_ROWS, FULL_REPORT_BYTES)
+        markdown::render(
+            &self.view,
+            self.template.as_ref(),
+            &self.scrubber,
+            FULL_REPORT_ROWS,
+            FULL_REPORT_BYTES,
+        )
     }
 
     /// The report for a terminal or a log.
@@ -179,16 +199,23 @@ impl Reporter<'_> {
         let (data_changes, data_fold) = self.data_changes().unzip();
         let mut causes = self.causes().into_iter();
         let (headline, detail) = match causes.next() {
-            Some(cause) if verdict == Verdict::Incomplete => (format!("Incomplete: {}", cause.what), cause.detail),
-            Some(cause) if verdict == Verdict::Accepted => (format!("Accepted: {}", cause.what), cause.detail),
+            Some(cause) if verdict == Verdict::Incomplete => {
+                (format!("Incomplete: {}", cause.what), cause.detail)
+            }
+            Some(cause) if verdict == Verdict::Accepted => {
+                (format!("Accepted: {}", cause.what), cause.detail)
+            }
             Some(cause) => (cause.what, cause.detail),
             None => (self.all_clear(data_changes.as_deref()), None),
         };
-        let other_causes = causes.map(|cause| format!("Also, {}. {}", cause.what, cause.detail.unwrap_or_default()));
-        let hint = self.presentation.hint_if_incomplete.clone().filter(|_| self.is_incomplete()).map(|hint| hint.0);
+        let other_causes =
+            causes.map(|cause| format!("Also, {}. {}", cause.what, cause.detail.unwrap_or_default()));
+        let hint =
+            self.presentation.hint_if_incomplete.clone().filter(|_| self.is_incomplete()).map(|hint| hint.0);
         let notes = self.acceptance().into_iter().chain(detail).chain(other_causes).chain(hint);
         let (broken, row_folds) = self.row_tables(brief);
-        let folds = self.config_fold().into_iter().chain(row_folds).chain(data_fold).chain(self.slices_fold());
+        let folds =
+            self.config_fold().into_iter().chain(row_folds).chain(data_fold).chain(self.slices_fold());
         View {
             verdict: verdict.name(),
             icon: icon(verdict),
@@ -202,7 +229,10 @@ impl Reporter<'_> {
             // The score of half a run would be taken for the score.
             scores: if self.is_incomplete() { Table::default() } else { self.score_table() },
             broken,
-            folds: folds.chain(self.method_fold(brief)).filter(|fold| !self.is_incomplete() || fold.title != scores::SLICES_TITLE).collect(),
+            folds: folds
+                .chain(self.method_fold(brief))
+                .filter(|fold| !self.is_incomplete() || fold.title != scores::SLICES_TITLE)
+                .collect(),
             advice: self.advice(),
             footer: self.footer(requests, took),
         }
@@ -223,17 +253,21 @@ impl Reporter<'_> {
 
     /// ` of model`, where the report has several.
     fn of_model(&self, subject: &Subject) -> String {
-        if self.assessment.subjects.len() > 1 { format!(" of {}", markup::code(&subject.run.target.label)) } else { String::new() }
+        if self.assessment.subjects.len() > 1 {
+            format!(" of {}", markup::code(&subject.run.target.label))
+        } else {
+            String::new()
+        }
     }
 }
 
 fn icon(verdict: Verdict) -> &'static str {
-            match verdict {
-                Verdict::Incomplete => "⛔",
-                Verdict::Failed => "❌",
-                Verdict::Accepted => "☑️",
-                Verdict::Warning => "⚠️",
-                Verdict::NoBaseline => "ℹ️",
-                Verdict::Passed => "✅",
-            }
+    match verdict {
+        Verdict::Incomplete => "⛔",
+        Verdict::Failed => "❌",
+        Verdict::Accepted => "☑️",
+        Verdict::Warning => "⚠️",
+        Verdict::NoBaseline => "ℹ️",
+        Verdict::Passed => "✅",
+    }
 }

@@ -59,18 +59,36 @@ impl Report {
 
     /// A `report.json` that a stranger's run wrote. All of its text is taken as theirs.
     pub fn relayed(json: &[u8], scrubber: Scrubber) -> Result<Self> {
-        let relayed: Relayed = serde_json::from_slice(json).map_err(|error| Error::Results(format!("this is no report: {error}")))?;
-        let headline = Text(format!("{}: {}", relayed.verdict.name().replace('_', " "), quoted(&relayed.headline, 300)));
+        let relayed: Relayed = serde_json::from_slice(json)
+            .map_err(|error| Error::Results(format!("this is no report: {error}")))?;
+        let headline =
+            Text(format!("{}: {}", relayed.verdict.name().replace('_', " "), quoted(&relayed.headline, 300)));
         let mut report = Self::notice(relayed.verdict, headline, scrubber);
-        let mut table = Table::new([("", false), ("base", true), ("this PR", true), ("change", true), ("", false)]);
-        for score in relayed.scores.iter().filter(|score| score.slice.is_none() || score.status < Status::New) {
-            let number = |number: Option<f64>| number.filter(|number| number.abs() < 1e9).map_or_else(|| "–".into(), |number| format!("{number:.3}"));
-            let names: Vec<_> = [&score.metric, &score.model].into_iter().chain(&score.slice).map(|name| code(name)).collect();
+        let mut table =
+            Table::new([("", false), ("base", true), ("this PR", true), ("change", true), ("", false)]);
+        for score in relayed.scores.iter().filter(|score| score.slice.is_none() || score.status < Status::New)
+        {
+            let number = |number: Option<f64>| {
+                number
+                    .filter(|number| number.abs() < 1e9)
+                    .map_or_else(|| "–".into(), |number| format!("{number:.3}"))
+            };
+            let names: Vec<_> = [&score.metric, &score.model]
+                .into_iter()
+                .chain(&score.slice)
+                .map(|name| code(name))
+                .collect();
             let status = format!("{:?}", score.status).to_lowercase();
-            table.rows.push([names.join(", "), number(score.baseline), number(score.value), number(score.delta), status].map(Cell).into());
+            table.rows.push(
+                [names.join(", "), number(score.baseline), number(score.value), number(score.delta), status]
+                    .map(Cell)
+                    .into(),
+            );
         }
         report.view.scores = table;
-        report.view.notes.push(Text::ours("This is what the pull request's own run reported. Its job summary has the rows."));
+        report.view.notes.push(Text::ours(
+            "This is what the pull request's own run reported. Its job summary has the rows.",
+        ));
         if relayed.verdict == Verdict::Failed {
             let command = quoted(&format!("/eval accept {} <reason>", relayed.accept_id), 40);
             report.view.advice = Text(format!("Intended? Comment {command} and re-run the job."));

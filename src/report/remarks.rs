@@ -15,7 +15,8 @@ const SHORT_COMMIT: usize = 7;
 
 impl Reporter<'_> {
     pub(super) fn method_fold(&self, is_brief: bool) -> Option<Fold> {
-        let mut lines: Vec<String> = self.sensitivity().filter(|_| !is_brief && !self.is_incomplete()).into_iter().collect();
+        let mut lines: Vec<String> =
+            self.sensitivity().filter(|_| !is_brief && !self.is_incomplete()).into_iter().collect();
         if self.comparisons().any(|comparison| comparison.contest.rounds > 0) {
             lines.push("Rows were asked again to rule out luck. A count such as (4 of 5) says how many of a row's answers scored like the one shown.".into());
         }
@@ -29,13 +30,23 @@ impl Reporter<'_> {
         for subject in &self.assessment.subjects {
             let (target, model) = (&subject.run.target, code(&subject.run.target.label));
             let replies = |test: fn(&Reply) -> bool| {
-                subject.run.trials.iter().filter(|trial| trial.is_first() && trial.reply().is_some_and(test)).count()
+                subject
+                    .run
+                    .trials
+                    .iter()
+                    .filter(|trial| trial.is_first() && trial.reply().is_some_and(test))
+                    .count()
             };
             if replies(|reply| reply.temperature_dropped) > 0 {
-                lines.push(format!("{model} refused the default temperature of 0, and was asked without one."));
+                lines.push(format!(
+                    "{model} refused the default temperature of 0, and was asked without one."
+                ));
             }
             if let cut_off @ 1.. = replies(|reply| reply.finish == Finish::CutOff) {
-                lines.push(format!("{model} was cut off in {}. A higher `max_tokens` lets it finish.", count(cut_off, "answer")));
+                lines.push(format!(
+                    "{model} was cut off in {}. A higher `max_tokens` lets it finish.",
+                    count(cut_off, "answer")
+                ));
             }
             if let refused @ 1.. = replies(|reply| reply.finish == Finish::Refused) {
                 lines.push(format!("{model} refused {}.", count(refused, "request")));
@@ -45,29 +56,44 @@ impl Reporter<'_> {
                     Some(_) => "If its server always behaves the same, add `pinned: true` to its entry",
                     None => "Add `depends_on: [its files]` to its entry",
                 };
-                lines.push(format!("{model} is asked afresh on every run. {line}, and unchanged rows cost nothing."));
+                lines.push(format!(
+                    "{model} is asked afresh on every run. {line}, and unchanged rows cost nothing."
+                ));
             }
         }
         lines.extend(self.presentation.remarks.iter().map(|remark| remark.0.clone()));
-        (!lines.is_empty()).then(|| Fold { title: "About this run".into(), lines: lines.into_iter().map(Text).collect(), ..Fold::default() })
+        (!lines.is_empty()).then(|| Fold {
+            title: "About this run".into(),
+            lines: lines.into_iter().map(Text).collect(),
+            ..Fold::default()
+        })
     }
 
     /// Who accepted the failure, or that an earlier acceptance no longer holds.
     pub(super) fn acceptance(&self) -> Option<String> {
         if let Some(lapsed) = &self.assessment.lapsed {
-            return Some(format!("The acceptance {} has lapsed: it was given for other behaviour than this run's.", code(&lapsed.id)));
+            return Some(format!(
+                "The acceptance {} has lapsed: it was given for other behaviour than this run's.",
+                code(&lapsed.id)
+            ));
         }
         let accepted = self.assessment.accepted.as_ref()?;
-        let by = accepted.by.as_deref().map_or_else(|| "with `--accept`".into(), |by| format!("by {}", code(by)));
+        let by =
+            accepted.by.as_deref().map_or_else(|| "with `--accept`".into(), |by| format!("by {}", code(by)));
         let reason = accepted.reason.as_deref().map(|reason| format!(": {}", quoted(reason, 300)));
-        Some(format!("Accepted as intended {by}{}. This lapses when the behaviour changes again.", reason.unwrap_or_default()))
+        Some(format!(
+            "Accepted as intended {by}{}. This lapses when the behaviour changes again.",
+            reason.unwrap_or_default()
+        ))
     }
 
     pub(super) fn advice(&self) -> Text {
         let (presentation, id) = (self.presentation, &self.assessment.accept_id);
         let reproduce = self.moved(Movement::Broke).first().map(|listed| {
             let row = &self.assessment.subjects[listed.subject].task.dataset.records[listed.row].id;
-            let words = ["eval-action", "show"].into_iter().chain(presentation.show_options.iter().map(String::as_str));
+            let words = ["eval-action", "show"]
+                .into_iter()
+                .chain(presentation.show_options.iter().map(String::as_str));
             let words = words.chain(row.starts_with('-').then_some("--")).chain([&**row]);
             format!("Reproduce: {}.", quoted(&words.map(for_shell).collect::<Vec<_>>().join(" "), 300))
         });
@@ -79,8 +105,16 @@ impl Reporter<'_> {
         let sentences = match self.assessment.verdict {
             Verdict::Failed => [reproduce, Some(accept)],
             Verdict::Warning | Verdict::Accepted => [reproduce, None],
-            Verdict::Incomplete if presentation.takes_comments => [Some("Re-run the job once the cause is gone.".into()), None],
-            Verdict::Incomplete => [Some("Once the cause is gone, `eval-action run --resume` asks only for what is missing.".into()), None],
+            Verdict::Incomplete if presentation.takes_comments => {
+                [Some("Re-run the job once the cause is gone.".into()), None]
+            }
+            Verdict::Incomplete => [
+                Some(
+                    "Once the cause is gone, `eval-action run --resume` asks only for what is missing."
+                        .into(),
+                ),
+                None,
+            ],
             Verdict::NoBaseline | Verdict::Passed => [None, None],
         };
         Text(sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
@@ -89,22 +123,32 @@ impl Reporter<'_> {
     pub(super) fn footer(&self, requests: Requests, took: Option<Duration>) -> Text {
         let results = self.assessment.results;
         let short = |commit: Option<&str>| {
-            commit.and_then(|commit| commit.get(..SHORT_COMMIT)).filter(|commit| commit.bytes().all(|digit| digit.is_ascii_hexdigit())).map(str::to_owned)
+            commit
+                .and_then(|commit| commit.get(..SHORT_COMMIT))
+                .filter(|commit| commit.bytes().all(|digit| digit.is_ascii_hexdigit()))
+                .map(str::to_owned)
         };
         let candidate = short(self.presentation.head_commit.as_deref().or(results.commit.as_deref()));
         let against = self.assessment.baseline.map(|baseline| {
-            let commit = short(baseline.commit.as_deref()).map(|commit| format!(" {commit}")).unwrap_or_default();
+            let commit =
+                short(baseline.commit.as_deref()).map(|commit| format!(" {commit}")).unwrap_or_default();
             let age = results.started.as_second() - baseline.started.as_second();
             let age = (age >= 60).then(|| format!("{} old", numbers::age(age)));
-            let distance = self.assessment.ancestry.map(|ancestry| format!("{} back", count(ancestry.distance, "commit")));
+            let distance = self
+                .assessment
+                .ancestry
+                .map(|ancestry| format!("{} back", count(ancestry.distance, "commit")));
             let age = distance.into_iter().chain(age).reduce(|distance, age| format!("{distance}, {age}"));
             let age = age.map(|age| format!(" ({age})")).unwrap_or_default();
             format!("against {}{commit}{age}", self.base)
         });
         let parts = [
             Some(candidate.into_iter().chain(against).collect::<Vec<_>>().join(" ")),
-            took.map(|_| format!("{}, {} reused", count(requests.sent, "request"), thousands(requests.reused))),
-            took.filter(|_| requests.sent > 0).map(|_| requests.cost_usd.map_or_else(|| "cost unknown".into(), numbers::dollars)),
+            took.map(|_| {
+                format!("{}, {} reused", count(requests.sent, "request"), thousands(requests.reused))
+            }),
+            took.filter(|_| requests.sent > 0)
+                .map(|_| requests.cost_usd.map_or_else(|| "cost unknown".into(), numbers::dollars)),
             took.map(|took| numbers::seconds(took.as_secs_f64())),
             self.presentation.link.as_ref().map(|link| Text::link("full report", link).0),
         ];
@@ -114,6 +158,7 @@ impl Reporter<'_> {
 
 /// A word that a shell takes as it is, since a reader will paste it into one.
 fn for_shell(word: &str) -> String {
-    let is_plain = !word.is_empty() && word.chars().all(|letter| letter.is_alphanumeric() || "-_./:=+,@".contains(letter));
+    let is_plain = !word.is_empty()
+        && word.chars().all(|letter| letter.is_alphanumeric() || "-_./:=+,@".contains(letter));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -26,18 +26,30 @@ pub struct Inspection<'a> {
 pub fn row_in_full(Inspection { task, record, request, answers }: &Inspection) -> String {
     let layout = &task.dataset.layout;
     let must_pass = if record.must_pass { ", must pass" } else { "" };
-    let mut parts = vec![format!("Row {} ({}, row {}{must_pass})", record.id, task.dataset.path, record.number)];
+    let mut parts =
+        vec![format!("Row {} ({}, row {}{must_pass})", record.id, task.dataset.path, record.number)];
     match request {
         Some(request) => parts.extend(request.messages.iter().map(|message| {
             block(if message.role == Role::System { "System prompt" } else { "Prompt" }, &message.content)
         })),
         None => parts.extend(layout.fields().zip(&record.fields).map(|(name, value)| block(name, value))),
     }
-    parts.extend(layout.answer_keys.iter().zip(&record.expected).map(|(key, valid)| block(&format!("Expected ({key})"), &valid.join("\n"))));
+    parts.extend(
+        layout
+            .answer_keys
+            .iter()
+            .zip(&record.expected)
+            .map(|(key, valid)| block(&format!("Expected ({key})"), &valid.join("\n"))),
+    );
     for (title, trials) in answers {
-        let described: Vec<String> = trials.iter().map(|trial| describe(trial, &task.metrics, record)).collect();
+        let described: Vec<String> =
+            trials.iter().map(|trial| describe(trial, &task.metrics, record)).collect();
         for equal in described.chunk_by(String::eq) {
-            let share = if trials.len() > 1 { format!(" ({} of {})", equal.len(), trials.len()) } else { String::new() };
+            let share = if trials.len() > 1 {
+                format!(" ({} of {})", equal.len(), trials.len())
+            } else {
+                String::new()
+            };
             parts.push(format!("Answer of {title}{share}\n{}", equal[0]));
         }
     }
@@ -64,8 +76,14 @@ fn describe(trial: &Trial, metrics: &[Metric], record: &Record) -> String {
             (Some(score), _, None) => format!("{score}, as a failed row counts as wrong"),
             (Some(score), _, Some(reply)) => {
                 let (answer, references) = metric.readings(record, &reply.text);
-                let answer = answer.as_ref().map_or_else(|| "found nothing to compare".into(), |answer| format!("read {}", quoted(answer)));
-                format!("{score}, as it {answer} and wanted {}", references.iter().map(quoted).collect::<Vec<_>>().join(" or "))
+                let answer = answer.as_ref().map_or_else(
+                    || "found nothing to compare".into(),
+                    |answer| format!("read {}", quoted(answer)),
+                );
+                format!(
+                    "{score}, as it {answer} and wanted {}",
+                    references.iter().map(quoted).collect::<Vec<_>>().join(" or ")
+                )
             }
         };
         lines.push(format!("  {}: {outcome}", metric.spec.label));

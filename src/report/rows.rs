@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::{Annotation, Reporter};
 use super::markup::{Cell, Text, code, quoted};
 use super::view::{Fold, Table};
+use super::{Annotation, Reporter};
 use crate::call::Finish;
 use crate::data::Record;
 use crate::metric::{Metric, Scale};
@@ -42,24 +42,46 @@ pub struct Listed {
 /// Each changed row under each metric of quality, the most telling first.
 pub fn movements(subjects: &[Subject]) -> Vec<(Movement, Listed)> {
     let mut found = Vec::new();
-    for (subject, comparison) in subjects.iter().enumerate().filter_map(|(at, subject)| Some((at, subject.comparison.as_ref()?))) {
+    for (subject, comparison) in
+        subjects.iter().enumerate().filter_map(|(at, subject)| Some((at, subject.comparison.as_ref()?)))
+    {
         let contest = &comparison.contest;
         let all_series = contest.series.iter().zip(&comparison.findings).enumerate();
         for (metric, (series, findings)) in all_series.filter(|(_, (series, _))| !series.is_spend) {
             let slices = || contest.slices.iter().zip(&findings.slices);
-            let in_bad_slice: HashSet<usize> =
-                slices().filter(|(_, slice)| slice.status == Status::Regressed).flat_map(|(rows, _)| rows).copied().collect();
-            let drifted: HashSet<&usize> = findings.slices.iter().chain([&findings.whole]).flat_map(|finding| &finding.drifted).collect();
+            let in_bad_slice: HashSet<usize> = slices()
+                .filter(|(_, slice)| slice.status == Status::Regressed)
+                .flat_map(|(rows, _)| rows)
+                .copied()
+                .collect();
+            let drifted: HashSet<&usize> = findings
+                .slices
+                .iter()
+                .chain([&findings.whole])
+                .flat_map(|finding| &finding.drifted)
+                .collect();
             let pairs = series.pairs.iter().enumerate().filter_map(|(row, pair)| Some((row, pair.as_ref()?)));
             for (row, pair) in pairs.filter(|(_, pair)| pair.has_changed()) {
                 let movement = match pair.gap() {
                     _ if drifted.contains(&row) => Movement::Drifted,
-                    _ if !findings.whole.must_pass_lost.contains(&row) && varies(pair, contest.method) => Movement::Varies,
+                    _ if !findings.whole.must_pass_lost.contains(&row) && varies(pair, contest.method) => {
+                        Movement::Varies
+                    }
                     ..0.0 => Movement::Fixed,
                     _ => Movement::Broke,
                 };
-                let rank = (!series.gated, findings.whole.status, !contest.rows[row].must_pass, !in_bad_slice.contains(&row));
-                found.push((rank, lasting_loss(pair).abs(), movement, Listed { subject, metric: Some(metric), row }));
+                let rank = (
+                    !series.gated,
+                    findings.whole.status,
+                    !contest.rows[row].must_pass,
+                    !in_bad_slice.contains(&row),
+                );
+                found.push((
+                    rank,
+                    lasting_loss(pair).abs(),
+                    movement,
+                    Listed { subject, metric: Some(metric), row },
+                ));
             }
         }
     }
@@ -69,7 +91,8 @@ pub fn movements(subjects: &[Subject]) -> Vec<(Movement, Listed)> {
 
 /// Whether a retest landed nearer to the other side's first answer than to its own.
 fn varies(pair: &Pair, method: Method) -> bool {
-    let crosses = |first: f64, again: &[f64], towards: f64| again.iter().any(|score| (score - first) / towards > 0.5);
+    let crosses =
+        |first: f64, again: &[f64], towards: f64| again.iter().any(|score| (score - first) / towards > 0.5);
     match method {
         Method::BothSides => crosses(pair.base, &pair.base_again, -pair.gap()),
         _ => crosses(pair.base - pair.gap(), &pair.candidate_again, pair.gap()),
@@ -85,12 +108,16 @@ impl Reporter<'_> {
     /// The rows that moved in one way, each once.
     pub(super) fn moved(&self, wanted: Movement) -> Vec<Listed> {
         let mut seen = HashSet::new();
-        let rows = self.movements.iter().filter(|(movement, _)| *movement == wanted).map(|(_, listed)| *listed);
+        let rows =
+            self.movements.iter().filter(|(movement, _)| *movement == wanted).map(|(_, listed)| *listed);
         rows.filter(|listed| seen.insert((listed.subject, listed.row))).collect()
     }
 
     /// The rows of each subject that pass a test.
-    pub(super) fn rows_where<Rows: IntoIterator<Item = usize>>(&self, rows_of: impl Fn(&Subject) -> Rows) -> Vec<Listed> {
+    pub(super) fn rows_where<Rows: IntoIterator<Item = usize>>(
+        &self,
+        rows_of: impl Fn(&Subject) -> Rows,
+    ) -> Vec<Listed> {
         let listed = |(at, subject): (usize, &Subject)| {
             let metric = subject.metrics.iter().position(|metric| metric.scale == Scale::Share);
             rows_of(subject).into_iter().map(move |row| Listed { subject: at, metric, row })
@@ -104,20 +131,35 @@ impl Reporter<'_> {
         let shown = if is_brief || self.is_incomplete() { 0 } else { broken.len().min(ROWS_ABOVE_THE_FOLD) };
         let with_first = |reason: fn(&Trial) -> Option<&str>| {
             self.rows_where(|subject| {
-                let firsts = subject.run.trials.iter().filter(|trial| trial.is_first() && reason(trial).is_some());
+                let firsts =
+                    subject.run.trials.iter().filter(|trial| trial.is_first() && reason(trial).is_some());
                 firsts.map(|trial| trial.row).collect::<std::collections::BTreeSet<_>>()
             })
         };
         let base_failed = self.rows_where(|subject| {
             let rows = 0..subject.task.dataset.records.len();
-            rows.filter(|&row| evidence::base_failed(trials_of(&subject.run.base_trials, row))).collect::<Vec<_>>()
+            rows.filter(|&row| evidence::base_failed(trials_of(&subject.run.base_trials, row)))
+                .collect::<Vec<_>>()
         });
         let base = &self.base;
-        let can_ask_base = self.comparisons().all(|comparison| comparison.contest.method == Method::BothSides);
-        let varying = if can_ask_base { format!("whose answers vary on {base} too") } else { "whose answers vary from run to run".into() };
+        let can_ask_base =
+            self.comparisons().all(|comparison| comparison.contest.method == Method::BothSides);
+        let varying = if can_ask_base {
+            format!("whose answers vary on {base} too")
+        } else {
+            "whose answers vary from run to run".into()
+        };
         let groups = [
-            (&broken[shown..], if shown > 0 { "more broken row" } else { "row" }, if shown > 0 { "" } else { "scored worse" }.into()),
-            (&self.moved(Movement::Drifted), "row", format!("that {base} now fails too: the provider's drift")),
+            (
+                &broken[shown..],
+                if shown > 0 { "more broken row" } else { "row" },
+                if shown > 0 { "" } else { "scored worse" }.into(),
+            ),
+            (
+                &self.moved(Movement::Drifted),
+                "row",
+                format!("that {base} now fails too: the provider's drift"),
+            ),
             (&self.moved(Movement::Varies), "row", varying),
             (&self.moved(Movement::Fixed), "row", "scored better".into()),
             (&with_first(Trial::failure), "row", "failed with an error".into()),
@@ -136,13 +178,27 @@ impl Reporter<'_> {
         let annotation = |Listed { subject, metric, row }| {
             let Subject { task, run, metrics, .. } = &self.assessment.subjects[subject];
             let (record, at) = (&task.dataset.records[row], metric?);
-            let [base, candidate] = [&run.base_trials, &run.trials].map(|trials| self.answer(trials_of(trials, row), Some((at, &metrics[at])), record));
+            let [base, candidate] = [&run.base_trials, &run.trials]
+                .map(|trials| self.answer(trials_of(trials, row), Some((at, &metrics[at])), record));
             let (name, id) = (code(&metrics[at].spec.label), code(&record.id));
-            let message = format!("Row {id} broke on {name}. {}: {base}; {}: {candidate}", self.base_title(), self.presentation.candidate_name);
-            Some(Annotation { path: task.dataset.path.clone(), line: record.line?, message: Text(message).plain() })
+            let message = format!(
+                "Row {id} broke on {name}. {}: {base}; {}: {candidate}",
+                self.base_title(),
+                self.presentation.candidate_name
+            );
+            Some(Annotation {
+                path: task.dataset.path.clone(),
+                line: record.line?,
+                message: Text(message).plain(),
+            })
         };
         let is_worth_it = matches!(self.assessment.verdict, Verdict::Failed | Verdict::Warning);
-        self.moved(Movement::Broke).into_iter().filter(|_| is_worth_it).filter_map(annotation).take(MOST_ANNOTATIONS).collect()
+        self.moved(Movement::Broke)
+            .into_iter()
+            .filter(|_| is_worth_it)
+            .filter_map(annotation)
+            .take(MOST_ANNOTATIONS)
+            .collect()
     }
 
     pub(super) fn row_table(&self, rows: &[Listed]) -> Table {
@@ -150,8 +206,18 @@ impl Reporter<'_> {
         let several_metrics = rows.iter().any(|listed| listed.metric != rows[0].metric);
         let (has_text, has_base) = (self.presentation.show_rows, self.assessment.baseline.is_some());
         let is_shown = [true, several_models, several_metrics, has_text, has_text, has_base, true];
-        let titles = ["row", "model", "metric", "input", "expected", self.base_title(), &self.presentation.candidate_name];
-        let mut table = Table::new(titles.into_iter().zip(is_shown).filter(|(_, shown)| *shown).map(|(title, _)| (title, false)));
+        let titles = [
+            "row",
+            "model",
+            "metric",
+            "input",
+            "expected",
+            self.base_title(),
+            &self.presentation.candidate_name,
+        ];
+        let mut table = Table::new(
+            titles.into_iter().zip(is_shown).filter(|(_, shown)| *shown).map(|(title, _)| (title, false)),
+        );
         table.left_out = rows.len().saturating_sub(MOST_ROWS);
         for &Listed { subject, metric, row } in rows.iter().take(MOST_ROWS) {
             let Subject { task, run, metrics, .. } = &self.assessment.subjects[subject];
@@ -165,7 +231,14 @@ impl Reporter<'_> {
                 self.answer(trials_of(&run.base_trials, row), metric, record),
                 self.answer(trials_of(&run.trials, row), metric, record),
             ];
-            table.rows.push(cells.into_iter().zip(is_shown).filter(|(_, shown)| *shown).map(|(cell, _)| Cell(cell)).collect());
+            table.rows.push(
+                cells
+                    .into_iter()
+                    .zip(is_shown)
+                    .filter(|(_, shown)| *shown)
+                    .map(|(cell, _)| Cell(cell))
+                    .collect(),
+            );
         }
         table
     }
@@ -187,7 +260,9 @@ impl Reporter<'_> {
                 gist(&reply.text, reading) + finish
             }
             Some(_) => score(first).map_or_else(|| "answered".into(), |score| format!("scored {score:.2}")),
-            None if first.failure().is_some() => format!("error: {}", self.reason(first.failure(), LONGEST_TEXT)),
+            None if first.failure().is_some() => {
+                format!("error: {}", self.reason(first.failure(), LONGEST_TEXT))
+            }
             None => format!("unreached: {}", self.reason(first.unreached(), LONGEST_TEXT)),
         };
         let scores: Vec<f64> = trials.iter().filter_map(score).collect();
@@ -206,7 +281,11 @@ fn expected(metric: &Metric, record: &Record) -> String {
 /// The text. Where it has to be cut, the part that was scored stands after it.
 fn gist(text: &str, reading: impl FnOnce() -> Option<String>) -> String {
     let is_longer = |text: &str, most| text.chars().nth(most).is_some();
-    match is_longer(text, LONGEST_TEXT).then(reading).flatten().filter(|reading| !is_longer(reading, LONGEST_READING)) {
+    match is_longer(text, LONGEST_TEXT)
+        .then(reading)
+        .flatten()
+        .filter(|reading| !is_longer(reading, LONGEST_READING))
+    {
         Some(reading) => format!("{} → {}", quoted(text, LONGEST_READING), quoted(&reading, LONGEST_READING)),
         None => quoted(text, LONGEST_TEXT),
     }

@@ -27,16 +27,21 @@ impl Spending {
         let Subject { run, comparison, task, .. } = subject;
         let of_row = |trials: &[Trial], target: &Target| {
             let spends = trials.iter().filter(|trial| trial.is_first()).map(|trial| trial.spend(target));
-            mean(spends.filter_map(|spend| if scale == Scale::Dollars { spend.cost_usd } else { spend.seconds }))
+            mean(
+                spends
+                    .filter_map(|spend| if scale == Scale::Dollars { spend.cost_usd } else { spend.seconds }),
+            )
         };
-        let rows = (0..task.dataset.records.len()).map(|row| (trials_of(&run.trials, row), trials_of(&run.base_trials, row)));
+        let rows = (0..task.dataset.records.len())
+            .map(|row| (trials_of(&run.trials, row), trials_of(&run.base_trials, row)));
         let both = |(trials, base_trials): (&[Trial], &[Trial])| {
             let has_own_time = scale == Scale::Dollars || !evidence::is_reused(trials, base_trials);
             let base_target = comparison.as_ref().filter(|_| has_own_time)?.partner.priced_like(&run.target);
             of_row(trials, &run.target).zip(of_row(base_trials, base_target))
         };
         let (values, baselines): (Vec<f64>, Vec<f64>) = rows.clone().filter_map(both).unzip();
-        let value = mean(values).or_else(|| mean(rows.filter_map(|(trials, _)| of_row(trials, &run.target))))?;
+        let value =
+            mean(values).or_else(|| mean(rows.filter_map(|(trials, _)| of_row(trials, &run.target))))?;
         Some(Self { value, baseline: mean(baselines) })
     }
 }
@@ -44,8 +49,13 @@ impl Spending {
 impl Reporter<'_> {
     /// A score's name, with its target's where the report has several.
     pub(super) fn name_of(&self, score: &Score) -> String {
-        let is_only_model = self.assessment.scores.iter().all(|other| other.model == score.model || other.place.is_none());
-        if is_only_model { word(&score.metric) } else { format!("{} of {}", word(&score.metric), code(&score.model)) }
+        let is_only_model =
+            self.assessment.scores.iter().all(|other| other.model == score.model || other.place.is_none());
+        if is_only_model {
+            word(&score.metric)
+        } else {
+            format!("{} of {}", word(&score.metric), code(&score.model))
+        }
     }
 
     pub(super) fn slices_of<'s>(&'s self, whole: &'s Score) -> impl Iterator<Item = &'s Score> {
@@ -67,12 +77,20 @@ impl Reporter<'_> {
             };
             table.rows.push(self.line(format!("{}{unit}", self.name_of(whole)), whole));
             let notable = self.slices_by_change(whole).into_iter().filter(|slice| self.stands_out(slice));
-            table.rows.extend(notable.take(MOST_SLICES_SHOWN).map(|slice| self.line(format!("↳ {}", slice_name(slice)), slice)));
+            table.rows.extend(
+                notable
+                    .take(MOST_SLICES_SHOWN)
+                    .map(|slice| self.line(format!("↳ {}", slice_name(slice)), slice)),
+            );
         }
         for subject in &self.assessment.subjects {
-            for (scale, name, unit) in [(Scale::Dollars, "cost", "per 1,000 rows"), (Scale::Seconds, "latency", "per row")] {
+            for (scale, name, unit) in
+                [(Scale::Dollars, "cost", "per 1,000 rows"), (Scale::Seconds, "latency", "per row")]
+            {
                 let is_listed = subject.metrics.iter().any(|metric| metric.scale == scale);
-                if let Some(Spending { value, baseline }) = Spending::of(subject, scale).filter(|_| !is_listed) {
+                if let Some(Spending { value, baseline }) =
+                    Spending::of(subject, scale).filter(|_| !is_listed)
+                {
                     let change = baseline.map(|baseline| numbers::change(scale, value - baseline, baseline));
                     table.rows.push(self.cells([
                         format!("{name}{} {unit}", self.of_model(subject)),
@@ -104,17 +122,28 @@ impl Reporter<'_> {
         let parts = quality().filter_map(|score| {
             let value = numbers::value(score.scale, score.shared_value()?);
             let change = score.delta.map(|delta| format!(" ({})", numbers::change(score.scale, delta, 0.0)));
-            Some(format!("{} {value}{} on {}", self.name_of(score), change.unwrap_or_default(), count(shown_rows(score), "row")))
+            Some(format!(
+                "{} {value}{} on {}",
+                self.name_of(score),
+                change.unwrap_or_default(),
+                count(shown_rows(score), "row")
+            ))
         });
-        let scores = Some(crate::text::some_of(parts, MOST_SCORES_IN_SUMMARY)).filter(|scores| !scores.is_empty());
+        let scores =
+            Some(crate::text::some_of(parts, MOST_SCORES_IN_SUMMARY)).filter(|scores| !scores.is_empty());
         let sentences = scores.map(|scores| scores + ".").into_iter().chain(self.sensitivity());
         Text(sentences.collect::<Vec<_>>().join(" "))
     }
 
     pub(super) fn sensitivity(&self) -> Option<String> {
-        let compared = self.wholes().filter(|score| score.gated && score.scale == Scale::Share && score.shared_rows > 0);
-        let drop = compared.filter_map(|score| Some(score.finding.as_ref()?.visible_drop)).reduce(f64::max)?;
-        Some(format!("These rows can show a drop of about {} or more.", numbers::size_of_change(Scale::Share, drop, 0.0)))
+        let compared =
+            self.wholes().filter(|score| score.gated && score.scale == Scale::Share && score.shared_rows > 0);
+        let drop =
+            compared.filter_map(|score| Some(score.finding.as_ref()?.visible_drop)).reduce(f64::max)?;
+        Some(format!(
+            "These rows can show a drop of about {} or more.",
+            numbers::size_of_change(Scale::Share, drop, 0.0)
+        ))
     }
 
     fn stands_out(&self, slice: &Score) -> bool {
@@ -123,13 +152,21 @@ impl Reporter<'_> {
 
     fn slices_by_change<'s>(&'s self, whole: &'s Score) -> Vec<&'s Score> {
         let mut slices: Vec<_> = self.slices_of(whole).collect();
-        let rank = |slice: &Score| (slice.status.min(Status::Improved), slice.delta.or(slice.value).unwrap_or(0.0));
+        let rank =
+            |slice: &Score| (slice.status.min(Status::Improved), slice.delta.or(slice.value).unwrap_or(0.0));
         slices.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
         slices
     }
 
     fn empty_score_table(&self) -> Table {
-        let titles = ["", self.base_title(), &self.presentation.candidate_name, "change (95% interval)", "broke / fixed", ""];
+        let titles = [
+            "",
+            self.base_title(),
+            &self.presentation.candidate_name,
+            "change (95% interval)",
+            "broke / fixed",
+            "",
+        ];
         let columns = titles.into_iter().map(|title| (title, !title.is_empty()));
         Table::new(columns.enumerate().filter(|(at, _)| self.has_column(*at)).map(|(_, column)| column))
     }
@@ -140,14 +177,21 @@ impl Reporter<'_> {
     }
 
     fn cells(&self, cells: [String; 6]) -> Vec<Cell> {
-        cells.into_iter().enumerate().filter(|(at, _)| self.has_column(*at)).map(|(_, cell)| Cell(cell)).collect()
+        cells
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| self.has_column(*at))
+            .map(|(_, cell)| Cell(cell))
+            .collect()
     }
 
     fn line(&self, name: String, score: &Score) -> Vec<Cell> {
-        let value = |value: Option<f64>| value.map_or_else(|| "–".into(), |value| numbers::value(score.scale, value));
+        let value =
+            |value: Option<f64>| value.map_or_else(|| "–".into(), |value| numbers::value(score.scale, value));
         let change = score.delta.zip(score.baseline).map(|(delta, baseline)| {
             let signed = |delta| numbers::change(score.scale, delta, baseline);
-            match score.interval.filter(|(low, high)| score.slice.is_none() && signed(*low) != signed(*high)) {
+            match score.interval.filter(|(low, high)| score.slice.is_none() && signed(*low) != signed(*high))
+            {
                 Some((low, high)) => format!("{} ({} to {})", signed(delta), signed(low), signed(high)),
                 None => signed(delta),
             }
@@ -168,7 +212,14 @@ impl Reporter<'_> {
         };
         let stored = score.stored_baseline.map(|stored| format!(" ({} as stored)", value(Some(stored))));
         let baseline = value(score.baseline) + &stored.unwrap_or_default();
-        self.cells([name, baseline, value(score.shared_value()), change.unwrap_or_default(), moved.unwrap_or_default(), status.into()])
+        self.cells([
+            name,
+            baseline,
+            value(score.shared_value()),
+            change.unwrap_or_default(),
+            moved.unwrap_or_default(),
+            status.into(),
+        ])
     }
 }
 

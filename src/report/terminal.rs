@@ -29,10 +29,13 @@ fn table(content: &Table) -> String {
     }
     table.set_header(content.columns.iter().map(|column| &column.title));
     // Terminals disagree on how wide an emoji is, which would bend the borders.
-    let cell = |cell: &super::Cell| cell.plain().trim_start_matches(['❌', '✅', '⚠', '\u{FE0F}', ' ']).to_owned();
+    let cell =
+        |cell: &super::Cell| cell.plain().trim_start_matches(['❌', '✅', '⚠', '\u{FE0F}', ' ']).to_owned();
     let is_status = |at: usize| at > 0 && content.columns[at].title.is_empty();
     for row in &content.rows {
-        table.add_row(row.iter().enumerate().map(|(at, text)| if is_status(at) { cell(text) } else { text.plain() }));
+        table.add_row(
+            row.iter().enumerate().map(|(at, text)| if is_status(at) { cell(text) } else { text.plain() }),
+        );
     }
     for (column, _) in table.column_iter_mut().zip(&content.columns).filter(|(_, column)| column.numeric) {
         column.set_cell_alignment(CellAlignment::Right);

@@ -71,7 +71,8 @@ fn as_diff_block<S: serde::Serializer>(lines: &[String], serializer: S) -> Resul
 
 impl Table {
     pub(super) fn new<'a>(columns: impl IntoIterator<Item = (&'a str, bool)>) -> Self {
-        let columns = columns.into_iter().map(|(title, numeric)| Column { title: title.to_owned(), numeric }).collect();
+        let columns =
+            columns.into_iter().map(|(title, numeric)| Column { title: title.to_owned(), numeric }).collect();
         Self { columns, ..Self::default() }
     }
 

@@ -43,7 +43,12 @@ impl Unfinished {
 impl Journal {
     /// Opens the journal, to go on with its last run if `resume` is set.
     pub fn open(path: &Path, resume: bool) -> Result<(Self, Unfinished)> {
-        let mut file = File::options().read(true).append(true).create(true).open(path).map_err(Error::io("write", path))?;
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)
+            .map_err(Error::io("write", path))?;
         // A file system without locks is no reason to refuse to run.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             return Err(Error::Config(format!(

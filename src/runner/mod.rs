@@ -99,17 +99,31 @@ impl Runner {
             timeout: Duration::from_secs_f64(setup.retry.timeout),
             log: Arc::new(move |line| log(&scrubber.clean(line))),
         };
-        Self { setup, attempt, state: Mutex::default(), journal_error: Mutex::default(), stopped: OnceLock::new() }
+        Self {
+            setup,
+            attempt,
+            state: Mutex::default(),
+            journal_error: Mutex::default(),
+            stopped: OnceLock::new(),
+        }
     }
 
     /// The lane for a target, sharing limits with others on the same model and key.
     pub fn lane(&self, target: &Target, access: &Access) -> Lane {
         let mut state = lock(&self.state);
-        let account = state.accounts.entry(access.account).or_insert_with(|| Arc::new(Account::new())).clone();
+        let account =
+            state.accounts.entry(access.account).or_insert_with(|| Arc::new(Account::new())).clone();
         let pool = state.pools.entry(access.pool).or_insert_with(|| Arc::new(Pool::new())).clone();
         pool.restrict(access.concurrency, access.requests_per_minute);
         let backend = access.backend.clone();
-        Lane { target: target.clone(), backend, account, pool, stopped: OnceLock::new(), health: Mutex::default() }
+        Lane {
+            target: target.clone(),
+            backend,
+            account,
+            pool,
+            stopped: OnceLock::new(),
+            health: Mutex::default(),
+        }
     }
 
     /// The call for a request on one occasion: an earlier one where that can be trusted, else a new one.
@@ -117,7 +131,8 @@ impl Runner {
         let fingerprint = request.fingerprint(lane.target.identity, occasion);
         let pending = {
             let mut state = lock(&self.state);
-            let known = state.made.get(&fingerprint).or(self.setup.store.find(fingerprint, lane.target.trust));
+            let known =
+                state.made.get(&fingerprint).or(self.setup.store.find(fingerprint, lane.target.trust));
             if let Some(call) = known.cloned() {
                 state.requests.reused += 1;
                 return call;
@@ -173,7 +188,12 @@ impl Runner {
     }
 
     /// Attempts a request until it has an outcome. A request that waits to retry holds no slot.
-    async fn persist(&self, lane: &Lane, request: &Request, fingerprint: Fingerprint) -> (Outcome, Option<Duration>) {
+    async fn persist(
+        &self,
+        lane: &Lane,
+        request: &Request,
+        fingerprint: Fingerprint,
+    ) -> (Outcome, Option<Duration>) {
         let retry = &self.setup.retry;
         let (mut failures, mut answers_seen) = (0, lane.answers());
         loop {
@@ -200,7 +220,9 @@ impl Runner {
                 Err(fault) => fault,
             };
             let reason = shorten(&one_line(&self.setup.scrubber.clean(&reason)), LONGEST_REASON);
-            let stop = |scope: &OnceLock<String>, reason| (Outcome::Unreached(scope.get_or_init(|| reason).clone()), None);
+            let stop = |scope: &OnceLock<String>, reason| {
+                (Outcome::Unreached(scope.get_or_init(|| reason).clone()), None)
+            };
             // A program that crashes on some rows is up. One that has never answered may not be.
             if kind != FaultKind::Rejected && (kind != FaultKind::Failed || lane.answers() == 0) {
                 lane.note_failure(&reason, retry.patience());
@@ -212,7 +234,10 @@ impl Runner {
                 (FaultKind::BadTarget, _) => return stop(&lane.stopped, reason),
                 (FaultKind::BadAccount, _) => return stop(&lane.account.stopped, reason),
                 (_, Some(wait)) if !retry.will_wait(wait) => {
-                    return stop(&lane.stopped, format!("{reason}. The provider asks for a wait of {} s", wait.as_secs()));
+                    return stop(
+                        &lane.stopped,
+                        format!("{reason}. The provider asks for a wait of {} s", wait.as_secs()),
+                    );
                 }
                 (FaultKind::Transient | FaultKind::Throttled, _) => {}
             }

@@ -11,6 +11,12 @@ use crate::data::Record;
 use crate::runner::{Lane, Runner};
 
 /// The calls that answer one row, in order. A prompt is a conversation of one turn.
-pub async fn solve(prompt: &Prompt, record: &Record, runner: &Runner, lane: &Lane, occasion: &[u8]) -> Vec<Arc<Call>> {
+pub async fn solve(
+    prompt: &Prompt,
+    record: &Record,
+    runner: &Runner,
+    lane: &Lane,
+    occasion: &[u8],
+) -> Vec<Arc<Call>> {
     vec![runner.call(lane, &prompt.request(record), occasion).await]
 }

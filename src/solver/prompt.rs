@@ -95,7 +95,8 @@ fn parse(template: &str, layout: &Layout) -> Result<Vec<Part>> {
 
 /// The field that the text after an opening brace names, and the text after the closing one.
 fn placeholder<'a>(text: &'a str, layout: &Layout) -> Result<Option<(usize, &'a str)>> {
-    let Some((name, after)) = text.find(['{', '}']).and_then(|end| Some((&text[..end], text[end..].strip_prefix('}')?)))
+    let Some((name, after)) =
+        text.find(['{', '}']).and_then(|end| Some((&text[..end], text[end..].strip_prefix('}')?)))
     else {
         return Ok(None);
     };
@@ -104,7 +105,9 @@ fn placeholder<'a>(text: &'a str, layout: &Layout) -> Result<Option<(usize, &'a 
         return Ok(Some((field, after)));
     }
     if layout.answer_keys.iter().any(|key| same_name(key, name)) {
-        return Err(Error::Template(format!("{{{name}}} is the expected answer, which a target must not see. Remove it")));
+        return Err(Error::Template(format!(
+            "{{{name}}} is the expected answer, which a target must not see. Remove it"
+        )));
     }
     if name.trim().is_empty() || name.contains(['"', '\'', ':', '\n']) {
         return Ok(None);
@@ -124,7 +127,8 @@ mod tests {
     use super::*;
 
     fn render(template: &str, value: &str) -> Result<String> {
-        let layout = Layout { input: vec!["My text".into()], answer_keys: vec!["Label".into()], ..Layout::default() };
+        let layout =
+            Layout { input: vec!["My text".into()], answer_keys: vec!["Label".into()], ..Layout::default() };
         let prompt = Prompt::new(&PromptSpec { system: None, user: Some(template.into()) }, &layout)?;
         Ok(prompt.request(&Record { fields: vec![value.into()], ..Record::default() }).text())
     }

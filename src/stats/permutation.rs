@@ -106,7 +106,9 @@ mod tests {
     fn unequal_differences_agree_with_counting_every_flip() {
         let differences = [0.9, 0.45, -0.3, 0.7, 0.15, -0.55, 0.8, 0.35];
         let observed: f64 = differences.iter().sum();
-        let flipped = |mask: u32| (0..8).map(|i| differences[i] * if mask >> i & 1 == 1 { -1.0 } else { 1.0 }).sum::<f64>();
+        let flipped = |mask: u32| {
+            (0..8).map(|i| differences[i] * if mask >> i & 1 == 1 { -1.0 } else { 1.0 }).sum::<f64>()
+        };
         let counted = (0..256).filter(|&mask| flipped(mask) >= observed - 1e-9).count() as f64 / 256.0;
         assert!((p_value(differences.map(Shuffled::flipped)) - counted).abs() < 0.01);
     }

@@ -31,9 +31,12 @@ pub fn accept_id(results: &Results, head_commit: Option<&str>) -> String {
             parts.extend(head_commit.filter(|_| is_opaque).map(|commit| Fingerprint::of([commit])));
             for trial in run.trials.iter().filter(|trial| trial.is_first()) {
                 let requests = trial.calls.iter().map(|call| call.fingerprint.as_ref());
-                let expected = task.dataset.records[trial.row].expected.iter().flatten().map(String::as_bytes);
+                let expected =
+                    task.dataset.records[trial.row].expected.iter().flatten().map(String::as_bytes);
                 let answer = trial.reply().filter(|_| is_opaque && head_commit.is_none());
-                parts.push(Fingerprint::of(requests.chain(expected).chain(answer.map(|reply| reply.text.as_bytes()))));
+                parts.push(Fingerprint::of(
+                    requests.chain(expected).chain(answer.map(|reply| reply.text.as_bytes())),
+                ));
             }
         }
     }

@@ -78,7 +78,10 @@ impl Concern {
     /// The best verdict that a run with this concern can have.
     pub fn verdict(&self) -> Verdict {
         match self {
-            Self::Stopped(_) | Self::Unreached { .. } | Self::MostlyFailed { .. } | Self::NothingScored { .. } => Verdict::Incomplete,
+            Self::Stopped(_)
+            | Self::Unreached { .. }
+            | Self::MostlyFailed { .. }
+            | Self::NothingScored { .. } => Verdict::Incomplete,
             Self::OutOfBounds { .. } | Self::FewRowsPair { .. } => Verdict::Failed,
             _ => Verdict::Warning,
         }
@@ -88,17 +91,25 @@ impl Concern {
 /// Whether each target was reached often enough to be judged.
 pub(super) fn about_reach(subjects: &[Subject], scores: &[Score], gate: &GateSettings) -> Vec<Concern> {
     let is_undecided = |score: &&Score| score.finding.as_ref().is_some_and(|finding| finding.undecided);
-    let is_sure_to_fail = scores.iter().any(|score| score.gated && score.status == Status::Regressed && !is_undecided(&score));
+    let is_sure_to_fail =
+        scores.iter().any(|score| score.gated && score.status == Status::Regressed && !is_undecided(&score));
     let mut concerns = Vec::new();
     for (subject, Subject { run, .. }) in subjects.iter().enumerate() {
-        let own = || scores.iter().enumerate().filter(move |(_, score)| score.place.is_some_and(|(owner, _)| owner == subject));
+        let own = || {
+            scores
+                .iter()
+                .enumerate()
+                .filter(move |(_, score)| score.place.is_some_and(|(owner, _)| owner == subject))
+        };
         let unreached = evidence::share_of_first(run, Trial::unreached);
         if let Some(shortfall) = evidence::shortfall(run, gate) {
             concerns.push(match shortfall {
                 Shortfall::MostlyFailed => Concern::MostlyFailed { subject },
                 Shortfall::Unreached => Concern::Unreached { subject, is_close_call: false },
             });
-        } else if !is_sure_to_fail && own().any(|(_, score)| is_undecided(&score) || straddles_bound(subjects, score, unreached)) {
+        } else if !is_sure_to_fail
+            && own().any(|(_, score)| is_undecided(&score) || straddles_bound(subjects, score, unreached))
+        {
             concerns.push(Concern::Unreached { subject, is_close_call: true });
         } else {
             let unscored = own().filter(|(_, score)| score.gated && score.slice.is_none() && score.rows == 0);
@@ -111,13 +122,20 @@ pub(super) fn about_reach(subjects: &[Subject], scores: &[Score], gate: &GateSet
 /// The absolute rules, and the baseline's own stored scores.
 pub(super) fn about_scores(subjects: &[Subject], scores: &[Score], gate: &GateSettings) -> Vec<Concern> {
     let mut concerns = Vec::new();
-    for (position, score) in scores.iter().enumerate().filter(|(_, score)| score.gated && score.slice.is_none()) {
+    for (position, score) in
+        scores.iter().enumerate().filter(|(_, score)| score.gated && score.slice.is_none())
+    {
         if let Some(bound) = score.value.and_then(|value| broken_bound(subjects, score, value)) {
             concerns.push(Concern::OutOfBounds { score: position, bound });
         }
-        let own_tolerance = score.place.and_then(|(subject, at)| subjects[subject].metrics[at].spec.common.tolerance);
+        let own_tolerance =
+            score.place.and_then(|(subject, at)| subjects[subject].metrics[at].spec.common.tolerance);
         let tolerance = own_tolerance.or(gate.tolerance).unwrap_or(NOTICEABLE_STORED_DROP);
-        if score.stored_baseline.zip(score.shared_value()).is_some_and(|(stored, value)| stored - value > tolerance + EPSILON) {
+        if score
+            .stored_baseline
+            .zip(score.shared_value())
+            .is_some_and(|(stored, value)| stored - value > tolerance + EPSILON)
+        {
             concerns.push(Concern::BelowStoredScore { score: position });
         }
     }
@@ -128,16 +146,27 @@ pub(super) fn about_scores(subjects: &[Subject], scores: &[Score], gate: &GateSe
 }
 
 /// What the baseline checked and this run does not.
-pub(super) fn about_coverage(results: &Results, baseline: &Results, lineups: &[Option<Lineup>]) -> Vec<Concern> {
+pub(super) fn about_coverage(
+    results: &Results,
+    baseline: &Results,
+    lineups: &[Option<Lineup>],
+) -> Vec<Concern> {
     let gone = baseline.tasks.iter().filter(|base| results.tasks.iter().all(|task| task.key != base.key));
-    let mut concerns: Vec<_> = gone.map(|base| Concern::Removed { kind: "task", name: base.key.clone() }).collect();
+    let mut concerns: Vec<_> =
+        gone.map(|base| Concern::Removed { kind: "task", name: base.key.clone() }).collect();
     let mut loosened = loosening::of_gate(&baseline.gate, &results.gate);
-    for (task, lineup) in results.tasks.iter().zip(lineups).filter_map(|(task, lineup)| Some((task, lineup.as_ref()?))) {
+    for (task, lineup) in
+        results.tasks.iter().zip(lineups).filter_map(|(task, lineup)| Some((task, lineup.as_ref()?)))
+    {
         concerns.extend(about_rows(task, lineup));
-        let metrics = lineup.base.metrics.iter().filter(|old| task.metrics.iter().all(|new| new.label != old.label));
+        let metrics =
+            lineup.base.metrics.iter().filter(|old| task.metrics.iter().all(|new| new.label != old.label));
         concerns.extend(metrics.map(|old| Concern::Removed { kind: "metric", name: old.label.clone() }));
-        let is_compared = |label: &String| lineup.partners.iter().flatten().any(|partner| partner.run.target.label == *label);
-        let targets = lineup.base.runs.iter().map(|run| &run.target.label).filter(|label| !is_compared(label));
+        let is_compared = |label: &String| {
+            lineup.partners.iter().flatten().any(|partner| partner.run.target.label == *label)
+        };
+        let targets =
+            lineup.base.runs.iter().map(|run| &run.target.label).filter(|label| !is_compared(label));
         concerns.extend(targets.map(|label| Concern::Removed { kind: "model", name: label.clone() }));
         loosened.extend(loosening::of_task(lineup, task, &baseline.gate, &results.gate));
     }
@@ -146,11 +175,16 @@ pub(super) fn about_coverage(results: &Results, baseline: &Results, lineups: &[O
 }
 
 fn about_rows(task: &TaskResults, lineup: &Lineup) -> Option<Concern> {
-    let is_labelled = |record: &crate::data::Record| record.expected.iter().any(|answers| !answers.is_empty());
+    let is_labelled =
+        |record: &crate::data::Record| record.expected.iter().any(|answers| !answers.is_empty());
     // Emptying a row's expected answer takes it out of the score as surely as deleting it does.
-    let unlabelled = lineup.records(&task.dataset).filter(|(_, old, new)| is_labelled(old) && !is_labelled(new));
+    let unlabelled =
+        lineup.records(&task.dataset).filter(|(_, old, new)| is_labelled(old) && !is_labelled(new));
     let unlabelled = unlabelled.filter(|_| !task.dataset.layout.answer_keys.is_empty());
-    let lost: Vec<usize> = unlabelled.filter_map(|(row, ..)| lineup.base_rows[row]).chain(lineup.removed.iter().copied()).collect();
+    let lost: Vec<usize> = unlabelled
+        .filter_map(|(row, ..)| lineup.base_rows[row])
+        .chain(lineup.removed.iter().copied())
+        .collect();
     let of = lineup.base.dataset.records.len();
     if 2 * lost.len() > of {
         return Some(Concern::FewRowsPair { paired: of - lost.len(), of });
@@ -158,11 +192,13 @@ fn about_rows(task: &TaskResults, lineup: &Lineup) -> Option<Concern> {
     let metrics = lineup.base.scorers().unwrap_or_default();
     let quality = metrics.iter().position(|metric| metric.scale == Scale::Share);
     let was_wrong = |&&row: &&usize| {
-        let trials = lineup.base.runs.iter().filter_map(|run| crate::results::trials_of(&run.trials, row).first());
+        let trials =
+            lineup.base.runs.iter().filter_map(|run| crate::results::trials_of(&run.trials, row).first());
         let mut scores = trials.filter_map(|trial| metrics[quality?].aggregate(&trial.scores[quality?]));
         scores.any(|score| score < 0.5)
     };
-    (!lost.is_empty()).then(|| Concern::RowsRemoved { rows: lost.len(), wrong: lost.iter().filter(was_wrong).count() })
+    (!lost.is_empty())
+        .then(|| Concern::RowsRemoved { rows: lost.len(), wrong: lost.iter().filter(was_wrong).count() })
 }
 
 fn broken_bound(subjects: &[Subject], score: &Score, value: f64) -> Option<f64> {
@@ -173,6 +209,11 @@ fn broken_bound(subjects: &[Subject], score: &Score, value: f64) -> Option<f64> 
 
 /// Whether the unreached share of rows, all right or all wrong, would put a score on either side of a bound.
 fn straddles_bound(subjects: &[Subject], score: &Score, unreached: f64) -> bool {
-    let is_out = |rest: f64| score.value.and_then(|value| broken_bound(subjects, score, value * (1.0 - unreached) + rest)).is_some();
+    let is_out = |rest: f64| {
+        score
+            .value
+            .and_then(|value| broken_bound(subjects, score, value * (1.0 - unreached) + rest))
+            .is_some()
+    };
     score.gated && score.slice.is_none() && score.scale == Scale::Share && is_out(0.0) != is_out(unreached)
 }

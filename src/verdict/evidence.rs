@@ -30,7 +30,8 @@ pub fn slices(dataset: &Dataset) -> IndexMap<String, Vec<usize>> {
                 }
             }
         }
-        let name = |value: &String| if columns.len() == 1 { value.clone() } else { format!("{column}: {value}") };
+        let name =
+            |value: &String| if columns.len() == 1 { value.clone() } else { format!("{column}: {value}") };
         slices.extend(by_value.into_values().map(|(value, rows)| (name(value), rows)));
     }
     slices
@@ -64,7 +65,8 @@ pub fn shortfall(run: &Run, gate: &GateSettings) -> Option<Shortfall> {
 /// Whether too many of these trials' retests were unreached.
 pub fn lost_retests(trials: &[Trial]) -> bool {
     let retests = || trials.iter().filter(|trial| !trial.is_first());
-    retests().filter(|trial| trial.unreached().is_some()).count() as f64 > MOST_LOST_RETESTS * retests().count() as f64
+    retests().filter(|trial| trial.unreached().is_some()).count() as f64
+        > MOST_LOST_RETESTS * retests().count() as f64
 }
 
 /// Whether a row's first answers are the very calls that the baseline stored.
@@ -84,24 +86,35 @@ pub fn base_failed(base_trials: &[Trial]) -> bool {
 /// The hash of a row's first requests on both sides.
 pub fn unit(run: &Run, row: usize) -> Fingerprint {
     let first = |trials| trials_of(trials, row).first().and_then(|trial| trial.calls.first());
-    Fingerprint::of([&run.base_trials, &run.trials].map(|trials| first(trials).map(|call| call.fingerprint).unwrap_or_default()))
+    Fingerprint::of(
+        [&run.base_trials, &run.trials]
+            .map(|trials| first(trials).map(|call| call.fingerprint).unwrap_or_default()),
+    )
 }
 
 /// The evidence on one run, from its trials and the base's.
-pub fn contest(dataset: &Dataset, run: &Run, metrics: &[Metric], method: Method, gate: &GateSettings) -> Contest {
+pub fn contest(
+    dataset: &Dataset,
+    run: &Run,
+    metrics: &[Metric],
+    method: Method,
+    gate: &GateSettings,
+) -> Contest {
     let rows = 0..dataset.records.len();
     let series = |(at, metric): (usize, &Metric)| {
         let is_spend = metric.scale != Scale::Share;
         let options = &metric.spec.common;
         let pair = |row| {
-            let sides = Sides { base: trials_of(&run.base_trials, row), candidate: trials_of(&run.trials, row) };
+            let sides =
+                Sides { base: trials_of(&run.base_trials, row), candidate: trials_of(&run.trials, row) };
             sides.pair(at, metric)
         };
         let tolerance = options.tolerance.or(gate.tolerance.filter(|_| !is_spend));
         Series { gated: options.gate, is_spend, tolerance, pairs: rows.clone().map(pair).collect() }
     };
     let row = |row: usize| Row { unit: unit(run, row).number(), must_pass: dataset.records[row].must_pass };
-    let repeats = run.trials.iter().chain(&run.base_trials).map(|trial| usize::from(trial.draw.repeat) + 1).max();
+    let repeats =
+        run.trials.iter().chain(&run.base_trials).map(|trial| usize::from(trial.draw.repeat) + 1).max();
     Contest {
         method,
         rows: rows.clone().map(row).collect(),
@@ -122,18 +135,29 @@ struct Sides<'a> {
 impl Sides<'_> {
     fn pair(&self, at: usize, metric: &Metric) -> Option<Pair> {
         // An answer that was reused from the baseline has no time of its own.
-        if base_failed(self.base) || (metric.scale == Scale::Seconds && is_reused(self.candidate, self.base)) {
+        if base_failed(self.base) || (metric.scale == Scale::Seconds && is_reused(self.candidate, self.base))
+        {
             return None;
         }
         let direction = if metric.scale == Scale::Share { 1.0 } else { -1.0 };
         // A round's repeats count as one answer, with their mean.
         let scores = |trials: &[Trial]| {
-            let score = |round: &[Trial]| metric.aggregate(round.iter().filter_map(|trial| trial.scores[at].as_ref()));
-            let mut rounds = trials.chunk_by(|a, b| a.draw.retest == b.draw.retest).map(|round| Some(direction * score(round)?));
+            let score = |round: &[Trial]| {
+                metric.aggregate(round.iter().filter_map(|trial| trial.scores[at].as_ref()))
+            };
+            let mut rounds = trials
+                .chunk_by(|a, b| a.draw.retest == b.draw.retest)
+                .map(|round| Some(direction * score(round)?));
             (rounds.next().flatten(), rounds.flatten().collect())
         };
         let ((base, base_again), (candidate, candidate_again)) = (scores(self.base), scores(self.candidate));
-        let is_unreached = || self.candidate.iter().any(|trial| trial.is_first() && trial.unreached().is_some());
-        (candidate.is_some() || is_unreached()).then_some(Pair { base: base?, candidate, base_again, candidate_again })
+        let is_unreached =
+            || self.candidate.iter().any(|trial| trial.is_first() && trial.unreached().is_some());
+        (candidate.is_some() || is_unreached()).then_some(Pair {
+            base: base?,
+            candidate,
+            base_again,
+            candidate_again,
+        })
     }
 }

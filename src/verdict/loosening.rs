@@ -20,9 +20,15 @@ pub fn of_gate(old: &GateSettings, new: &GateSettings) -> Vec<String> {
 }
 
 /// The keys of a task's mapping and metrics that were loosened.
-pub fn of_task(lineup: &Lineup, task: &TaskResults, old_gate: &GateSettings, new_gate: &GateSettings) -> Vec<String> {
+pub fn of_task(
+    lineup: &Lineup,
+    task: &TaskResults,
+    old_gate: &GateSettings,
+    new_gate: &GateSettings,
+) -> Vec<String> {
     let (old_slices, new_slices) = (&lineup.base.dataset.layout.slices, &task.dataset.layout.slices);
-    let lost_slices = old_slices.len() > new_slices.len() && old_slices.iter().any(|old| !new_slices.iter().any(|new| same_name(old, new)));
+    let lost_slices = old_slices.len() > new_slices.len()
+        && old_slices.iter().any(|old| !new_slices.iter().any(|new| same_name(old, new)));
     let lost_must_pass = lineup.records(&task.dataset).any(|(_, old, new)| old.must_pass && !new.must_pass);
     let mut keys = named("mapping", [("slices", lost_slices), ("must_pass", lost_must_pass)]);
     for metric in &task.metrics {

@@ -140,16 +140,23 @@ impl<'a> Assessment<'a> {
         subjects: Vec<Subject<'a>>,
         circumstances: Circumstances,
     ) -> Self {
-        let mut scores: Vec<Score> = subjects.iter().enumerate().flat_map(|(at, subject)| score::of(at, subject)).collect();
+        let mut scores: Vec<Score> =
+            subjects.iter().enumerate().flat_map(|(at, subject)| score::of(at, subject)).collect();
         scores.extend(baseline.into_iter().flat_map(|baseline| removed_scores(baseline, &subjects)));
         scores.sort_by_key(|score| score.slice.is_some());
 
         let mut concerns: Vec<Concern> = circumstances.stopped.map(Concern::Stopped).into_iter().collect();
         concerns.extend(concern::about_reach(&subjects, &scores, &results.gate));
         concerns.extend(concern::about_scores(&subjects, &scores, &results.gate));
-        concerns.extend(baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)));
+        concerns.extend(
+            baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
+        );
         let ancestry = circumstances.ancestry;
-        concerns.extend(ancestry.filter(|ancestry| ancestry.may_matter).map(|ancestry| Concern::OldBaseline(ancestry.distance)));
+        concerns.extend(
+            ancestry
+                .filter(|ancestry| ancestry.may_matter)
+                .map(|ancestry| Concern::OldBaseline(ancestry.distance)),
+        );
         concerns.sort_by_key(Concern::verdict);
 
         let gated = || scores.iter().filter(|score| score.gated);
@@ -160,11 +167,13 @@ impl<'a> Assessment<'a> {
         });
         let is_compared = gated().any(|score| !matches!(score.status, Status::New | Status::Removed));
         let at_best = if is_compared { Verdict::Passed } else { Verdict::NoBaseline };
-        let mut verdict = concerns.iter().map(Concern::verdict).chain(from_scores).fold(at_best, Verdict::min);
+        let mut verdict =
+            concerns.iter().map(Concern::verdict).chain(from_scores).fold(at_best, Verdict::min);
 
         let accept_id = accept_id(results, circumstances.head_commit);
         let mut offered = circumstances.acceptances.iter().filter(|_| verdict == Verdict::Failed);
-        let accepted = offered.clone().rfind(|acceptance| acceptance.id.eq_ignore_ascii_case(&accept_id)).cloned();
+        let accepted =
+            offered.clone().rfind(|acceptance| acceptance.id.eq_ignore_ascii_case(&accept_id)).cloned();
         let lapsed = offered.next_back().filter(|_| accepted.is_none()).cloned();
         if accepted.is_some() {
             verdict = Verdict::Accepted;
@@ -183,9 +192,14 @@ fn removed_scores(baseline: &Results, subjects: &[Subject]) -> Vec<Score> {
     for task in &baseline.tasks {
         let metrics = task.scorers().unwrap_or_default();
         for run in &task.runs {
-            let partners = |subject: &&Subject| subject.comparison.as_ref().is_some_and(|other| std::ptr::eq(other.partner.run, run));
+            let partners = |subject: &&Subject| {
+                subject.comparison.as_ref().is_some_and(|other| std::ptr::eq(other.partner.run, run))
+            };
             let kept = subjects.iter().find(partners).map_or(&[][..], |subject| subject.metrics);
-            let gone = metrics.iter().enumerate().filter(|(_, old)| kept.iter().all(|new| new.spec.label != old.spec.label));
+            let gone = metrics
+                .iter()
+                .enumerate()
+                .filter(|(_, old)| kept.iter().all(|new| new.spec.label != old.spec.label));
             scores.extend(gone.map(|(at, metric)| Score::removed(task, run, at, metric)));
         }
     }

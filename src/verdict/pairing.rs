@@ -35,7 +35,10 @@ impl<'a> Lineup<'a> {
     pub fn find(baseline: &'a Results, task: &TaskResults) -> Option<Self> {
         let base = baseline.tasks.iter().find(|base| base.key == task.key)?;
         let (base_rows, removed) = pair_rows(&base.dataset, &task.dataset);
-        let left = base.runs.iter().filter(|run| task.runs.iter().all(|other| other.target.label != run.target.label));
+        let left = base
+            .runs
+            .iter()
+            .filter(|run| task.runs.iter().all(|other| other.target.label != run.target.label));
         let best_that_left = left.max_by(|a, b| merit(base, a).total_cmp(&merit(base, b)));
         let partner = |run: &Run| {
             let namesake = base.runs.iter().find(|other| other.target.label == run.target.label);
@@ -46,7 +49,8 @@ impl<'a> Lineup<'a> {
 
     /// A partner's first answers on this run's rows, scored as this run's are.
     pub fn rescored(&self, partner: &Run, scoring: &Scoring) -> Vec<Trial> {
-        let paired = self.base_rows.iter().enumerate().filter_map(|(row, base_row)| Some((row, (*base_row)?)));
+        let paired =
+            self.base_rows.iter().enumerate().filter_map(|(row, base_row)| Some((row, (*base_row)?)));
         let rescore = |(row, base_row)| {
             let firsts = trials_of(&partner.trials, base_row).iter().filter(|trial| trial.is_first());
             firsts.map(move |trial| Trial::scored(row, trial.draw, trial.calls.clone(), scoring))
@@ -60,14 +64,20 @@ impl<'a> Lineup<'a> {
     }
 
     /// Each paired row of `dataset`: its position, then the baseline's record, then its own.
-    pub fn records<'b>(&'b self, dataset: &'b Dataset) -> impl Iterator<Item = (usize, &'b Record, &'b Record)> {
+    pub fn records<'b>(
+        &'b self,
+        dataset: &'b Dataset,
+    ) -> impl Iterator<Item = (usize, &'b Record, &'b Record)> {
         let rows = self.base_rows.iter().zip(&dataset.records).enumerate();
-        rows.filter_map(|(row, (base_row, record))| Some((row, &self.base.dataset.records[(*base_row)?], record)))
+        rows.filter_map(|(row, (base_row, record))| {
+            Some((row, &self.base.dataset.records[(*base_row)?], record))
+        })
     }
 
     /// The rows of `dataset` whose expected answer has changed.
     pub fn relabelled(&self, dataset: &Dataset) -> Vec<usize> {
-        let differs = |old: &Record, new: &Record| old.expected.iter().zip(&new.expected).any(|(old, new)| old != new);
+        let differs =
+            |old: &Record, new: &Record| old.expected.iter().zip(&new.expected).any(|(old, new)| old != new);
         self.records(dataset).filter(|(_, old, new)| differs(old, new)).map(|(row, ..)| row).collect()
     }
 }
@@ -93,7 +103,9 @@ fn merit(task: &TaskResults, run: &Run) -> f64 {
     let metrics = task.scorers().unwrap_or_default();
     let quality = metrics.iter().enumerate().find(|(_, metric)| metric.scale == Scale::Share);
     let firsts = run.trials.iter().filter(|trial| trial.is_first());
-    quality.and_then(|(at, metric)| metric.aggregate(firsts.filter_map(|trial| trial.scores[at].as_ref()))).unwrap_or(0.0)
+    quality
+        .and_then(|(at, metric)| metric.aggregate(firsts.filter_map(|trial| trial.scores[at].as_ref())))
+        .unwrap_or(0.0)
 }
 
 /// Rows pair when their inputs are equal. Among equal inputs the id decides, or else the rest of the row, or else order.
@@ -126,7 +138,8 @@ fn inputs_of(record: &Record, columns: impl Iterator<Item = usize>) -> Vec<&str>
 /// The positions, in the base and the candidate, of the input columns that both have. Renamed ones go by order.
 fn shared_inputs(base: &Dataset, candidate: &Dataset) -> Vec<[usize; 2]> {
     let (old, new) = (&base.layout.input, &candidate.layout.input);
-    let by_name = |(at, name): (usize, &String)| Some([old.iter().position(|other| same_name(other, name))?, at]);
+    let by_name =
+        |(at, name): (usize, &String)| Some([old.iter().position(|other| same_name(other, name))?, at]);
     let shared: Vec<_> = new.iter().enumerate().filter_map(by_name).collect();
     if shared.len() < new.len() && old.len() == new.len() && shared.iter().all(|[old, new]| old == new) {
         return (0..new.len()).map(|at| [at, at]).collect();
@@ -148,8 +161,11 @@ impl<'a> Matcher<'a> {
         for row in (0..self.base.len()).rev().filter(|&row| !self.is_taken[row]) {
             free.entry(key(&self.base[row], 0)).or_default().push(row);
         }
-        for (record, base_row) in self.candidate.iter().zip(&mut self.base_rows).filter(|(_, row)| row.is_none()) {
-            *base_row = free.get_mut(&key(record, 1)).and_then(Vec::pop).inspect(|&row| self.is_taken[row] = true);
+        for (record, base_row) in
+            self.candidate.iter().zip(&mut self.base_rows).filter(|(_, row)| row.is_none())
+        {
+            *base_row =
+                free.get_mut(&key(record, 1)).and_then(Vec::pop).inspect(|&row| self.is_taken[row] = true);
         }
     }
 }
@@ -162,8 +178,13 @@ mod tests {
     use crate::data::Layout;
 
     fn dataset(has_ids: bool, rows: &[(&str, &str)]) -> Dataset {
-        let record = |&(id, input): &(&str, &str)| Record { id: id.into(), fields: vec![input.into()], ..Record::default() };
-        let layout = Layout { id: has_ids.then(|| "id".into()), input: vec!["input".into()], ..Layout::default() };
+        let record = |&(id, input): &(&str, &str)| Record {
+            id: id.into(),
+            fields: vec![input.into()],
+            ..Record::default()
+        };
+        let layout =
+            Layout { id: has_ids.then(|| "id".into()), input: vec!["input".into()], ..Layout::default() };
         Dataset { path: String::new(), layout, records: rows.iter().map(record).collect() }
     }
 

@@ -91,7 +91,15 @@ impl Score {
         Self { value: None, rows: 0, baseline: stored.value, status: Status::Removed, ..stored }
     }
 
-    fn compare(&mut self, run: &Run, comparison: &Comparison, at: usize, metric: &Metric, rows: &[usize], finding: &Finding) {
+    fn compare(
+        &mut self,
+        run: &Run,
+        comparison: &Comparison,
+        at: usize,
+        metric: &Metric,
+        rows: &[usize],
+        finding: &Finding,
+    ) {
         let pairs = &comparison.contest.series[at].pairs;
         let answered = |row: &usize| pairs[*row].as_ref().filter(|pair| pair.candidate.is_some());
         let shared: Vec<usize> = rows.iter().copied().filter(|row| answered(row).is_some()).collect();
@@ -105,14 +113,17 @@ impl Score {
         let is_share = metric.scale == Scale::Share;
         let changes: Moments = gaps().map(|gap| if is_share { -gap } else { gap }).collect();
         self.baseline = over(&run.base_trials, &shared, at, metric);
-        self.delta = over(&run.trials, &shared, at, metric).zip(self.baseline).map(|(value, baseline)| value - baseline);
+        self.delta = over(&run.trials, &shared, at, metric)
+            .zip(self.baseline)
+            .map(|(value, baseline)| value - baseline);
         let bounded = |end: f64| if is_share { end.clamp(-1.0, 1.0) } else { end };
         self.interval = changes.interval(CONFIDENCE).map(|(low, high)| (bounded(low), bounded(high)));
         self.shared_rows = shared.len();
         self.broke = is_share.then(|| gaps().filter(|&gap| gap > EPSILON).count());
         self.fixed = is_share.then(|| gaps().filter(|&gap| gap < -EPSILON).count());
         self.status = finding.status;
-        self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared).filter(|_| is_share && self.slice.is_none());
+        self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared)
+            .filter(|_| is_share && self.slice.is_none());
     }
 }
 
@@ -140,7 +151,10 @@ pub(super) fn of(position: usize, subject: &Subject) -> Vec<Score> {
 }
 
 fn first_tallies(trials: &[Trial], row: usize, at: usize) -> impl Iterator<Item = &crate::metric::Tally> {
-    trials_of(trials, row).iter().filter(|trial| trial.is_first()).filter_map(move |trial| trial.scores[at].as_ref())
+    trials_of(trials, row)
+        .iter()
+        .filter(|trial| trial.is_first())
+        .filter_map(move |trial| trial.scores[at].as_ref())
 }
 
 fn over(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric) -> Option<f64> {
@@ -149,7 +163,13 @@ fn over(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric) -> Option<
 
 /// When a change asks for a new form of answer and scores that form, the old answers may score 0 unfairly, which
 /// would hide any drop. So the baseline's own scores get a say.
-fn stored_baseline<'a>(run: &'a Run, comparison: &Comparison, at: usize, metric: &Metric, shared: &[usize]) -> Option<f64> {
+fn stored_baseline<'a>(
+    run: &'a Run,
+    comparison: &Comparison,
+    at: usize,
+    metric: &Metric,
+    shared: &[usize],
+) -> Option<f64> {
     let Comparison { lineup, partner, .. } = comparison;
     let stored_at = lineup.base.metrics.iter().position(|spec| spec.label == metric.spec.label)?;
     let stored_metric = lineup.base.scorers().ok()?.swap_remove(stored_at);
@@ -158,7 +178,10 @@ fn stored_baseline<'a>(run: &'a Run, comparison: &Comparison, at: usize, metric:
         let (trial, base) = (trials_of(&run.trials, row).first()?, trials_of(&run.base_trials, row).first()?);
         let text = |trial: &'a Trial| trial.reply().map(|reply| &reply.text);
         let has_changed = partner.may_differ(trial, base) && text(trial) != text(base);
-        Some(has_changed && stored(&[lineup.base_rows[row]?])? > over(&run.base_trials, &[row], at, metric)? + EPSILON)
+        Some(
+            has_changed
+                && stored(&[lineup.base_rows[row]?])? > over(&run.base_trials, &[row], at, metric)? + EPSILON,
+        )
     };
     shared.iter().find(|row| is_marked_down(row) == Some(true))?;
     stored(&shared.iter().filter_map(|&row| lineup.base_rows[row]).collect::<Vec<_>>())

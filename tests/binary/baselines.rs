@@ -158,7 +158,10 @@ fn a_failed_look_up_is_incomplete_but_never_keeps_a_push_from_storing() {
     github.pull_request(&project).run().expect(3, "incomplete");
     assert_holds(&github.comment(), &["could not be looked up", "Add `actions: read`"]);
     assert!(model.take().is_empty());
-    assert_holds(&github.push(&project).run().expect(0, "no_baseline").log, &["::warning", "`actions: read`"]);
+    assert_holds(
+        &github.push(&project).run().expect(0, "no_baseline").log,
+        &["::warning", "`actions: read`"],
+    );
 
     github.state().denied.clear();
     github.pull_request(&project).run().expect(0, "passed");
@@ -187,7 +190,10 @@ fn a_branch_asks_again_for_old_replies_and_stores_no_incomplete_run() {
     let ((project, model), github) = (triage::project(), GitHub::start());
     project.store_baseline();
     let at = regex::Regex::new(r#""at":\d+"#).unwrap();
-    project.write(".old.json", at.replacen(&project.read("base/results.json"), 40, r#""at":1700000000"#).as_bytes());
+    project.write(
+        ".old.json",
+        at.replacen(&project.read("base/results.json"), 40, r#""at":1700000000"#).as_bytes(),
+    );
     model.take();
     github.pull_request(&project).input("baseline", ".old.json").run().expect(0, "passed");
     assert!(model.take().is_empty());
@@ -245,6 +251,11 @@ fn a_cancelled_job_saves_its_replies() {
 #[test]
 fn a_cache_that_fails_is_only_a_warning() {
     let (project, _model, github) = harmed();
-    github.intercept(|_, request| request.path.contains("CacheService").then(|| refusal(403, "cache read denied")));
-    assert_holds(&github.pull_request(&project).run().expect(1, "failed").log, &["not restored", "not cached"]);
+    github.intercept(|_, request| {
+        request.path.contains("CacheService").then(|| refusal(403, "cache read denied"))
+    });
+    assert_holds(
+        &github.pull_request(&project).run().expect(1, "failed").log,
+        &["not restored", "not cached"],
+    );
 }

@@ -22,13 +22,34 @@ fn a_red_comment_is_published_before_the_job_fails_and_its_fix_turns_it_green() 
     let job = github.pull_request(&project);
     let outcome = job.run().expect(1, "failed");
     let id = outcome.report["accept_id"].as_str().unwrap();
-    assert_holds(&github.comment(), &["### ❌ accuracy fell", "| main | this PR |", &format!("`/eval accept {id} <reason>`"), "/actions/runs/2)"]);
+    assert_holds(
+        &github.comment(),
+        &[
+            "### ❌ accuracy fell",
+            "| main | this PR |",
+            &format!("`/eval accept {id} <reason>`"),
+            "/actions/runs/2)",
+        ],
+    );
     assert_holds(&job.wrote("GITHUB_STEP_SUMMARY"), &["### ❌ accuracy fell"]);
-    assert_holds(&job.wrote("GITHUB_OUTPUT"), &["verdict=failed\nreport=.eval/report.json\nresults=.eval/results.json\ncomment-url=http", "issuecomment-1\n"]);
+    assert_holds(
+        &job.wrote("GITHUB_OUTPUT"),
+        &[
+            "verdict=failed\nreport=.eval/report.json\nresults=.eval/results.json\ncomment-url=http",
+            "issuecomment-1\n",
+        ],
+    );
     let check = github.last_check();
-    assert_eq!((&check["conclusion"], &check["head_sha"]), (&json!("failure"), &job.event["pull_request"]["head"]["sha"]));
+    assert_eq!(
+        (&check["conclusion"], &check["head_sha"]),
+        (&json!("failure"), &job.event["pull_request"]["head"]["sha"])
+    );
     let annotation = &check["output"]["annotations"][1];
-    assert_eq!((&annotation["path"], &annotation["start_line"]), (&json!("tickets.csv"), &json!(17)), "T-015 is on line 17");
+    assert_eq!(
+        (&annotation["path"], &annotation["start_line"]),
+        (&json!("tickets.csv"), &json!(17)),
+        "T-015 is on line 17"
+    );
 
     project.write("prompt.txt", PROMPT);
     github.pull_request(&project).run().expect(0, "passed");
@@ -40,19 +61,28 @@ fn a_red_comment_is_published_before_the_job_fails_and_its_fix_turns_it_green() 
 #[test]
 fn a_huge_report_drops_whole_rows_to_fit_each_limit() {
     let long = "長".repeat(300);
-    let model = Model::start(move |ask| say(&if ask.system.is_empty() { ask.user.clone() } else { long.clone() }));
+    let model =
+        Model::start(move |ask| say(&if ask.system.is_empty() { ask.user.clone() } else { long.clone() }));
     let (project, github) = (Project::new(&model), GitHub::start());
     let text = |row: usize| format!("{row}{}", "文".repeat(300));
-    let row = |row| format!("{}\n", json!({"input": text(row), "expected_output": text(row), "group": text(row % 200)}));
+    let row = |row| {
+        format!("{}\n", json!({"input": text(row), "expected_output": text(row), "group": text(row % 200)}))
+    };
     project.write("data.jsonl", (0..1200).map(row).collect::<String>());
-    let settings = "mapping: {input: input, expected: expected_output, slices: group}\ngate: {retest_budget: 80}";
+    let settings =
+        "mapping: {input: input, expected: expected_output, slices: group}\ngate: {retest_budget: 80}";
     project.configure("{id: openai/m, pinned: true}", settings);
     github.push(&project).run().expect(0, "no_baseline");
-    project.configure("{id: openai/m, pinned: true}", &format!("{settings}\nprompt: {{system: \"{}\"}}", format!("{}\\n", text(0)).repeat(100)));
+    project.configure(
+        "{id: openai/m, pinned: true}",
+        &format!("{settings}\nprompt: {{system: \"{}\"}}", format!("{}\\n", text(0)).repeat(100)),
+    );
     let job = github.pull_request(&project);
     assert!(!job.run().expect(1, "failed").log.contains("::warning"));
     let summary = github.last_check()["output"]["summary"].as_str().unwrap().to_owned();
-    for (text, limit) in [(github.comment(), 65_536), (summary, 65_535), (job.wrote("GITHUB_STEP_SUMMARY"), 1 << 20)] {
+    for (text, limit) in
+        [(github.comment(), 65_536), (summary, 65_535), (job.wrote("GITHUB_STEP_SUMMARY"), 1 << 20)]
+    {
         assert!(text.len() <= limit && text.ends_with("</sub>\n"));
         assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
         assert_holds(&text, &["more not shown here", "[full report]"]);
@@ -71,7 +101,12 @@ fn our_comment_is_found_on_a_later_page_and_a_strangers_copy_of_its_marker_is_le
     github.state().add_comment(BOT, marked);
     github.pull_request(&project).run().expect(1, "failed");
     let state = github.state();
-    let updated: Vec<_> = state.comments.iter().filter(|comment| comment["body"].as_str().unwrap().contains("❌")).map(|comment| &comment["id"]).collect();
+    let updated: Vec<_> = state
+        .comments
+        .iter()
+        .filter(|comment| comment["body"].as_str().unwrap().contains("❌"))
+        .map(|comment| &comment["id"])
+        .collect();
     assert_eq!(updated, [154]);
 }
 
@@ -105,7 +140,10 @@ fn each_matrix_leg_keeps_its_own_comment_check_and_baseline() {
     github.push(&project).input("name", "py 3.11").run().expect(0, "no_baseline");
     project.edit("eval.yaml", ", pinned: true", "");
     for _ in 0..2 {
-        assert_ne!(github.pull_request(&project).input("name", "py 3.11").run().report["verdict"], "no_baseline");
+        assert_ne!(
+            github.pull_request(&project).input("name", "py 3.11").run().report["verdict"],
+            "no_baseline"
+        );
         github.pull_request(&project).input("name", "py 3-11").run().expect(0, "no_baseline");
     }
     let comments = github.comments();
@@ -133,7 +171,10 @@ fn inputs_turn_parts_off() {
     let log = job.run().expect(0, "failed").log;
     assert_eq!(github.last_check()["conclusion"], "neutral");
     for text in [github.comment(), github.last_check().to_string(), job.wrote("GITHUB_STEP_SUMMARY"), log] {
-        assert!(text.contains("T-015") && !text.contains("ticket 15") && !text.contains("`billing`"), "{text}");
+        assert!(
+            text.contains("T-015") && !text.contains("ticket 15") && !text.contains("`billing`"),
+            "{text}"
+        );
     }
     let log = github.pull_request(&project).input("check", "false").run().log;
     assert!(github.state().checks.len() == 2 && log.contains("::warning file=tickets.csv,line=2,"));
@@ -161,7 +202,10 @@ fn a_missing_permission_is_a_warning_that_names_its_line() {
     let (project, _model, github) = harmed();
     github.state().denied = vec!["write"];
     let job = github.pull_request(&project);
-    assert_holds(&job.run().expect(1, "failed").log, &["::warning", "Add `pull-requests: write`", "Add `checks: write`"]);
+    assert_holds(
+        &job.run().expect(1, "failed").log,
+        &["::warning", "Add `pull-requests: write`", "Add `checks: write`"],
+    );
     assert_holds(&job.wrote("GITHUB_STEP_SUMMARY"), &["❌"]);
 }
 
@@ -174,7 +218,11 @@ fn rate_limits_are_waited_out_and_a_post_that_went_through_is_not_repeated() {
         match posts {
             _ if !request.path.ends_with("/comments") || request.method != "POST" => None,
             1 => Some(refusal(403, "You have exceeded a secondary rate limit").with("retry-after", 1)),
-            2 => Some(refusal(403, "API rate limit exceeded").with("x-ratelimit-remaining", 0).with("x-ratelimit-reset", 0)),
+            2 => Some(
+                refusal(403, "API rate limit exceeded")
+                    .with("x-ratelimit-remaining", 0)
+                    .with("x-ratelimit-reset", 0),
+            ),
             _ => Some(state.handle(request)).map(|_| refusal(502, "Bad gateway")),
         }
     });
@@ -196,7 +244,8 @@ fn a_broken_config_replaces_a_green_comment() {
 fn only_a_writer_can_accept() {
     let (project, model, github) = harmed();
     let job = github.pull_request(&project);
-    let command = format!("/eval accept {} refunds move to billing", job.run().report["accept_id"].as_str().unwrap());
+    let command =
+        format!("/eval accept {} refunds move to billing", job.run().report["accept_id"].as_str().unwrap());
     model.take();
     github.state().add_comment("stranger", &command);
     github.state().add_comment("maintainer", &format!("> {command}\nNo."));

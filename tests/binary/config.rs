@@ -15,7 +15,11 @@ fn a_wrong_config_names_the_place_and_the_fix_before_any_request() {
         ("openai/m", "gate: {tolerence: 0.1}", &["gate.tolerence", "`tolerance`"]),
         ("openai/m", "gate: {tolerance: 2}", &["gate.tolerance", "0.02 is two points"]),
         ("openai/m", "metrics: [acuracy]", &["metrics[0]", "Did you mean `accuracy`?"]),
-        ("openai/m", "metrics: [{name: accuracy, params: {lables: [a]}}]", &["metrics[0].params.lables", "`labels`"]),
+        (
+            "openai/m",
+            "metrics: [{name: accuracy, params: {lables: [a]}}]",
+            &["metrics[0].params.lables", "`labels`"],
+        ),
         ("openai/m", "metrics: [{name: accuracy, extract: '('}]", &["metrics[0]", "regex"]),
         ("openai/m", "metrics: [accuracy, accuracy]", &["metrics[1]", "`label`"]),
         ("openai/m", "metrics: [cost]", &["models[0]", "price"]),
@@ -29,7 +33,11 @@ fn a_wrong_config_names_the_place_and_the_fix_before_any_request() {
         ("openai/m", "prompt: Hello", &["no placeholder"]),
         ("openai/m", "prompt: !include gone.txt", &["eval.yaml: prompt", "gone.txt"]),
         ("openai/m", "prompt: {$ref: eval.yaml}", &["refers to itself"]),
-        ("openai/m", "mapping: {input: question, expected: expected_output}", &["data.jsonl", "`question`", "`input`"]),
+        (
+            "openai/m",
+            "mapping: {input: question, expected: expected_output}",
+            &["data.jsonl", "`question`", "`input`"],
+        ),
         ("openai/m", "seed: [", &["not valid YAML", "line"]),
         ("gpt-4", "", &["openai/gpt-4"]),
         ("{id: openai/m, base_url: $NOWHERE}", "", &["models[0].base_url", "NOWHERE is not set"]),
@@ -49,12 +57,19 @@ fn a_wrong_config_names_the_place_and_the_fix_before_any_request() {
 fn directives_resolve_beside_the_file_that_holds_them() {
     let model = Model::echo();
     let project = Project::of_echoes(&model, 1);
-    project.write("eval.yaml", "$ref: parts/shared.yaml\nmodels: [{$ref: parts/model.yaml, max_tokens: 1, top_p: 0.5}]\nseed: 7");
-    project.write("parts/shared.yaml", "dataset: ../data.jsonl\nprompt: {system: !include system.txt}\nmetrics: [exact_match]");
+    project.write(
+        "eval.yaml",
+        "$ref: parts/shared.yaml\nmodels: [{$ref: parts/model.yaml, max_tokens: 1, top_p: 0.5}]\nseed: 7",
+    );
+    project.write(
+        "parts/shared.yaml",
+        "dataset: ../data.jsonl\nprompt: {system: !include system.txt}\nmetrics: [exact_match]",
+    );
     project.write("parts/system.txt", "Costs $5.\r\nBe brief.\r\n");
     project.write("parts/model.yaml", "id: openai/a/b\nmax_tokens: 9\nparams: {stop: [x]}");
     project.run("run").expect(0, "no_baseline");
-    let messages = json!([{"role": "system", "content": "Costs $5.\nBe brief."}, {"role": "user", "content": "q0"}]);
+    let messages =
+        json!([{"role": "system", "content": "Costs $5.\nBe brief."}, {"role": "user", "content": "q0"}]);
     let sent = json!({"model": "a/b", "messages": messages, "temperature": 0, "max_tokens": 9, "top_p": 0.5, "seed": 7, "stop": ["x"]});
     assert_eq!(model.take()[0].body, sent);
 

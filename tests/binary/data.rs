@@ -10,7 +10,9 @@ fn read(name: &str, content: impl AsRef<[u8]>) -> (Outcome, Vec<String>) {
     let model = Model::echo();
     let project = Project::new(&model);
     project.write(name, content);
-    let config = format!("dataset: {name}\nmapping: {{input: Text, expected: Label}}\nmodels: [openai/m]\nmetrics: [exact_match]\nconcurrency: 1");
+    let config = format!(
+        "dataset: {name}\nmapping: {{input: Text, expected: Label}}\nmodels: [openai/m]\nmetrics: [exact_match]\nconcurrency: 1"
+    );
     project.write("eval.yaml", config);
     (project.run("run"), model.take().into_iter().map(|ask| ask.user).collect())
 }
@@ -37,7 +39,10 @@ fn each_way_of_saving_a_table_gives_the_same_rows() {
 #[test]
 fn long_numbers_keep_every_digit() {
     assert_eq!(read("a.csv", "Text,Label\n9007199254740993001,x").1, ["9007199254740993001"]);
-    assert_eq!(read("a.jsonl", "{\"Text\": 9007199254740993001, \"Label\": 1}\n{\"Text\": 1.50, \"Label\": 1}").1, ["9007199254740993001", "1.50"]);
+    assert_eq!(
+        read("a.jsonl", "{\"Text\": 9007199254740993001, \"Label\": 1}\n{\"Text\": 1.50, \"Label\": 1}").1,
+        ["9007199254740993001", "1.50"]
+    );
 }
 
 #[test]
@@ -57,18 +62,23 @@ fn workbook(fill: impl FnOnce(&mut rust_xlsxwriter::Worksheet), rows: u32) -> Ve
 #[test]
 fn a_workbooks_cells_read_as_they_were_typed() {
     let fill = |sheet: &mut rust_xlsxwriter::Worksheet| {
-        let (day, format) = (ExcelDateTime::from_ymd(2024, 1, 2).unwrap(), Format::new().set_num_format("dd/mm/yy hh:mm"));
+        let (day, format) =
+            (ExcelDateTime::from_ymd(2024, 1, 2).unwrap(), Format::new().set_num_format("dd/mm/yy hh:mm"));
         sheet.write(3, 1, 3).unwrap().write(4, 1, true).unwrap().write(5, 1, 0.1 + 0.2).unwrap();
         sheet.write_with_format(6, 1, &day, &format).unwrap();
         sheet.write_with_format(7, 1, &day.and_hms(3, 4, 0).unwrap(), &format).unwrap();
         sheet.write(8, 1, Formula::new("=2*21").set_result("42")).unwrap();
     };
-    assert_eq!(read("a.xlsx", workbook(fill, 6)).1, ["3", "TRUE", "0.3", "2024-01-02", "2024-01-02T03:04:00", "42"]);
+    assert_eq!(
+        read("a.xlsx", workbook(fill, 6)).1,
+        ["3", "TRUE", "0.3", "2024-01-02", "2024-01-02T03:04:00", "42"]
+    );
 }
 
 #[test]
 fn a_broken_file_names_its_place_before_any_request() {
-    let error_cell = workbook(|sheet| _ = sheet.write(3, 1, Formula::new("=1/0").set_result("#DIV/0!")).unwrap(), 1);
+    let error_cell =
+        workbook(|sheet| _ = sheet.write(3, 1, Formula::new("=1/0").set_result("#DIV/0!")).unwrap(), 1);
     for (name, content, words) in [
         ("a.csv", &b"Text,Label\na,b\n\n\"open,c\nd,e\n"[..], &["a.csv", "row 4", "quote"][..]),
         ("a.csv", b"Text,Label\na,b\nc,d,e\n", &["row 3", "3 cells"]),
@@ -79,7 +89,11 @@ fn a_broken_file_names_its_place_before_any_request() {
         ("a.csv", b"Text,Label\na,\nb,\n", &["empty_expected"]),
         ("a.csv", b"version https://git-lfs.github.com/spec/v1\n", &["git lfs pull"]),
         ("a.jsonl", b"{\"Text\": \"a\", \"Label\": \"b\"}\n{\"Text\": \n", &["a.jsonl", "line 2"]),
-        ("a.jsonl", b"{\"Text\": {\"a\": 1}, \"Label\": \"b\"}", &["line 1", "input_serializer: json_to_string"]),
+        (
+            "a.jsonl",
+            b"{\"Text\": {\"a\": 1}, \"Label\": \"b\"}",
+            &["line 1", "input_serializer: json_to_string"],
+        ),
         ("a.xlsx", b"not a workbook", &["a.xlsx", "workbook"]),
         ("a.xlsx", &error_cell, &["row 4", "`Text`", "#DIV/0!"]),
         ("a.parquet", b"", &[".csv"]),
@@ -94,12 +108,20 @@ fn a_broken_file_names_its_place_before_any_request() {
 fn recorded_answers_join_by_id_and_need_no_request() {
     let model = Model::echo();
     let project = Project::new(&model);
-    project.write("data.csv", "id,q,a,old,private\n1,x,\"1,200\",so 1200.0,unmapped\n2,y,5,It is 6,unmapped\n3,z,,7,unmapped\n");
+    project.write(
+        "data.csv",
+        "id,q,a,old,private\n1,x,\"1,200\",so 1200.0,unmapped\n2,y,5,It is 6,unmapped\n3,z,,7,unmapped\n",
+    );
     project.write("new.jsonl", "{\"id\": 2, \"out\": {\"text\": \"5\"}}\n{\"id\": 3, \"out\": {\"text\": \"\"}}\n{\"id\": 1, \"out\": {\"text\": \"1200\"}}");
     let models = "[{outputs: old}, {label: new, outputs: {path: new.jsonl, column: out.text}}]";
     project.write("eval.yaml", format!("dataset: data.csv\nmapping: {{input: q, expected: a, id: id}}\nmodels: {models}\nmetrics: [numeric]"));
     let outcome = project.run("run").expect(0, "no_baseline");
-    let scores: Vec<_> = outcome.report["scores"].as_array().unwrap().iter().map(|score| (score["value"].as_f64(), score["rows"].as_u64())).collect();
+    let scores: Vec<_> = outcome.report["scores"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|score| (score["value"].as_f64(), score["rows"].as_u64()))
+        .collect();
     assert_eq!(scores, [(Some(0.5), Some(2)), (Some(1.0), Some(2))]);
     assert!(outcome.log.contains("row 4: `a` is empty") && model.take().is_empty());
     assert!(!project.read(".eval/results.json").contains("unmapped"));

@@ -10,7 +10,8 @@ use crate::support::project::{Project, assert_holds};
 use crate::support::triage::{self, PROMPT};
 
 fn publisher<'a>(github: &GitHub, project: &'a Project, of: &Job) -> Job<'a> {
-    let (mut run, main) = (github.state().runs[of.run - 1].clone(), github.state().main.clone().unwrap());
+    let mut run = github.state().runs[of.run - 1].clone();
+    let main = github.state().main.clone().unwrap();
     run["head_repository"]["full_name"] = json!("stranger/app");
     github.state().denied.clear();
     github.job(project, "workflow_run", &main, "refs/heads/main", json!({"workflow_run": run}))
@@ -36,7 +37,10 @@ fn a_merge_queue_honours_its_pull_requests_acceptance() {
         project.edit("eval.yaml", "pinned: true", unpin);
         let id = github.pull_request(&project).run().report["accept_id"].as_str().unwrap().to_owned();
         let main = github.state().main.clone().unwrap();
-        let (sha, git_ref) = (github.commit(&project, [main.clone()]), format!("refs/heads/gh-readonly-queue/main/pr-7-{main}"));
+        let (sha, git_ref) = (
+            github.commit(&project, [main.clone()]),
+            format!("refs/heads/gh-readonly-queue/main/pr-7-{main}"),
+        );
         let event = json!({"merge_group": {"head_sha": sha, "head_ref": git_ref, "base_sha": main, "base_ref": "refs/heads/main"}});
         let queued = github.job(&project, "merge_group", &sha, &git_ref, event);
         queued.run().expect(1, "failed");
@@ -95,8 +99,16 @@ fn the_publisher_posts_a_forks_report_as_data_and_runs_nothing() {
 #[test]
 fn an_event_that_cannot_be_judged_safely_is_refused() {
     let (project, model, github) = harmed();
-    github.pull_request(&project).with("GITHUB_EVENT_NAME", "pull_request_target").run().refused(&["pull_request_target", "workflow_run"]);
-    github.pull_request(&project).with("GITHUB_EVENT_NAME", "issue_comment").run().refused(&["issue_comment"]);
+    github
+        .pull_request(&project)
+        .with("GITHUB_EVENT_NAME", "pull_request_target")
+        .run()
+        .refused(&["pull_request_target", "workflow_run"]);
+    github
+        .pull_request(&project)
+        .with("GITHUB_EVENT_NAME", "issue_comment")
+        .run()
+        .refused(&["issue_comment"]);
     project.run("github").refused(&["eval-action run"]);
     assert!(model.take().is_empty());
 }
@@ -105,6 +117,15 @@ fn an_event_that_cannot_be_judged_safely_is_refused() {
 fn the_container_says_when_the_native_action_is_needed() {
     let ((project, model), github) = (triage::project(), GitHub::start());
     model.behave(|_| say("unused"));
-    project.edit("eval.yaml", "{id: openai/gpt-5.4-mini, pinned: true}", "{command: [no-such-python, app.py]}");
-    github.push(&project).with("EVAL_ACTION_CONTAINER", "true").run().expect(3, "incomplete").says(&["eval-action/native@v1"]);
+    project.edit(
+        "eval.yaml",
+        "{id: openai/gpt-5.4-mini, pinned: true}",
+        "{command: [no-such-python, app.py]}",
+    );
+    github
+        .push(&project)
+        .with("EVAL_ACTION_CONTAINER", "true")
+        .run()
+        .expect(3, "incomplete")
+        .says(&["eval-action/native@v1"]);
 }

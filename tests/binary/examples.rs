@@ -8,7 +8,10 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 fn run(arguments: &str) -> crate::support::project::Outcome {
     let project = Project::new(&Model::echo());
     let out = project.path(".eval");
-    project.outcome(project.command(arguments).arg("--out").arg(out).current_dir(ROOT).output().unwrap(), ".eval")
+    project.outcome(
+        project.command(arguments).arg("--out").arg(out).current_dir(ROOT).output().unwrap(),
+        ".eval",
+    )
 }
 
 #[cfg(unix)]
@@ -22,6 +25,7 @@ fn the_readmes_command_catches_the_regression() {
 /// The file is also a sample of format 1, which every later release must still read.
 #[test]
 fn the_bundled_baseline_is_what_main_would_store() {
-    let outcome = run("run examples/triage/main.yaml --baseline examples/triage/baseline.json").expect(0, "passed");
+    let outcome =
+        run("run examples/triage/main.yaml --baseline examples/triage/baseline.json").expect(0, "passed");
     assert_eq!(outcome.report["requests"]["sent"], 0);
 }

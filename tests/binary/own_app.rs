@@ -15,7 +15,10 @@ fn project(rows: usize, target: &str, cases: &str) -> Project {
 }
 
 fn write_app(project: &Project, cases: &str) {
-    project.write("app.sh", format!("read -r q\necho \"$q\" >> asked\ncase $q in {cases} *) echo \"$q\";; esac"));
+    project.write(
+        "app.sh",
+        format!("read -r q\necho \"$q\" >> asked\ncase $q in {cases} *) echo \"$q\";; esac"),
+    );
 }
 
 fn take_asked(project: &Project) -> usize {
@@ -45,7 +48,12 @@ fn an_app_that_never_varies_has_a_real_drop_and_the_old_code_is_never_run() {
     let project = project(20, "{label: app, command: [sh, app.sh], depends_on: [app.sh]}", "");
     project.store_baseline();
     write_app(&project, "q1|q2) echo wrong;;");
-    project.against_baseline().expect(1, "failed").says(&["2 rows broke", "`wrong` (9 of 9)", "What changed: the code", "drift"]);
+    project.against_baseline().expect(1, "failed").says(&[
+        "2 rows broke",
+        "`wrong` (9 of 9)",
+        "What changed: the code",
+        "drift",
+    ]);
     assert_eq!(take_asked(&project), 20 + 20 * 9);
     project.against_baseline().expect(1, "failed");
     assert_eq!(take_asked(&project), 0);
@@ -67,12 +75,20 @@ fn a_child_that_misbehaves_fails_its_row_and_is_cleaned_up() {
                  q3) sleep 600 & echo $! >> pids; echo q3;; q4) kill -9 $$;; q5) yes | head -c 9000000 >&2; echo q5;;";
     let project = project(12, APP, cases);
     let outcome = project.run("run").expect(0, "no_baseline");
-    let outcome = outcome.says(&["5 rows failed", "no answer within 3 s", "exit status: 3", "over 4 MiB", "left a child", "signal: 9"]);
+    let outcome = outcome.says(&[
+        "5 rows failed",
+        "no answer within 3 s",
+        "exit status: 3",
+        "over 4 MiB",
+        "left a child",
+        "signal: 9",
+    ]);
     assert_eq!(outcome.score()["value"], 7.0 / 12.0);
     assert!(outcome.log.contains("| boom") && !project.read(".eval/results.json").contains("boom"));
     assert_eq!(project.read("pids").lines().count(), 2);
     for pid in project.read("pids").lines() {
-        let state = || std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
+        let state =
+            || std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
         wait_until(|| matches!(state().first(), None | Some(b'Z')));
     }
 }
@@ -95,7 +111,8 @@ fn rows_that_crashed_in_the_baseline_never_offset_broken_ones() {
     let project = project(30, APP, "q[0-4]) exit 1;;");
     project.store_baseline();
     write_app(&project, "q[5-9]) echo wrong;;");
-    let outcome = project.against_baseline().expect(1, "failed").says(&["5 rows failed with an error on the baseline"]);
+    let outcome =
+        project.against_baseline().expect(1, "failed").says(&["5 rows failed with an error on the baseline"]);
     assert_eq!((outcome.score()["broke"].as_u64(), outcome.score()["fixed"].as_u64()), (Some(5), Some(0)));
 }
 
@@ -117,7 +134,12 @@ fn workers_live_long_and_one_that_dies_is_replaced() {
              esac
            done"#,
     );
-    let outcome = project.run("run").expect(0, "no_baseline").says(&["3 rows failed", "no documents", "1 row unreached", "$10.00"]);
+    let outcome = project.run("run").expect(0, "no_baseline").says(&[
+        "3 rows failed",
+        "no documents",
+        "1 row unreached",
+        "$10.00",
+    ]);
     assert_eq!(outcome.score()["value"], 96.0 / 99.0);
     assert!(project.read("starts").lines().count() <= 4 && outcome.log.contains("| Loading the index..."));
 }

@@ -15,7 +15,10 @@ fn a_bad_key_costs_at_most_eight_requests_and_is_never_a_score_or_a_baseline() {
     let model = Model::start(|_| refuse(401, "invalid_api_key", "Incorrect API key"));
     let project = Project::of_echoes(&model, 200);
     project.configure("openai/a, openai/b, openai/c", "concurrency: 64");
-    let outcome = project.run("run --out base").expect(3, "incomplete").says(&["Incorrect API key", "Check the API key"]);
+    let outcome = project
+        .run("run --out base")
+        .expect(3, "incomplete")
+        .says(&["Incorrect API key", "Check the API key"]);
     assert!(outcome.score()["value"].is_null());
     assert!((1..=8).contains(&model.take().len()));
     project.against_baseline().refused(&["incomplete", "cannot be a baseline"]);
@@ -32,7 +35,10 @@ fn a_missing_key_is_named_and_nothing_is_sent() {
 
 #[test]
 fn a_quota_or_a_days_wait_is_not_retried() {
-    for response in [refuse(429, "insufficient_quota", "No credit"), refuse(429, "rate_limit_exceeded", "Later").with("retry-after", 86_400)] {
+    for response in [
+        refuse(429, "insufficient_quota", "No credit"),
+        refuse(429, "rate_limit_exceeded", "Later").with("retry-after", 86_400),
+    ] {
         let model = Model::start(move |_| response.clone());
         Project::of_echoes(&model, 100).run("run").expect(3, "incomplete");
         assert!(model.take().len() <= 8);
@@ -101,7 +107,11 @@ fn concurrency_and_pace_are_kept() {
 fn our_defaults_give_way_to_a_reasoning_model_and_the_users_settings_do_not() {
     let model = Model::start(|ask| match (ask.body.get("temperature"), ask.body.get("max_tokens")) {
         (Some(_), _) => refuse(400, "unsupported_value", "'temperature' does not support 0 with this model."),
-        (_, Some(_)) => refuse(400, "unsupported_parameter", "'max_tokens' is not supported. Use 'max_completion_tokens' instead."),
+        (_, Some(_)) => refuse(
+            400,
+            "unsupported_parameter",
+            "'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
+        ),
         _ => say(&format!("<think>Or maybe not.</think>\n{}", ask.user)),
     });
     let project = Project::of_echoes(&model, 40);
@@ -121,7 +131,10 @@ fn a_row_is_answered_or_failed_or_unreached() {
     let model = Model::start(|ask| {
         let mut reply = completion(&ask.user);
         match &*ask.user {
-            "q0" => reply["choices"][0] = json!({"message": {"content": null, "refusal": "I cannot."}, "finish_reason": "stop"}),
+            "q0" => {
+                reply["choices"][0] =
+                    json!({"message": {"content": null, "refusal": "I cannot."}, "finish_reason": "stop"})
+            }
             "q1" => reply["choices"][0] = json!({"message": {"content": ""}, "finish_reason": "length"}),
             "q2" => return refuse(400, "context_length_exceeded", "Too long"),
             "q3" => return refuse(500, "server_error", "Oops"),
@@ -130,10 +143,21 @@ fn a_row_is_answered_or_failed_or_unreached() {
         Response::json(200, reply)
     });
     let project = Project::of_echoes(&model, 100);
-    project.configure("openai/m", "metrics: [exact_match, {name: exact_match, label: lenient, count_failed: false}]");
+    project.configure(
+        "openai/m",
+        "metrics: [exact_match, {name: exact_match, label: lenient, count_failed: false}]",
+    );
     let outcome = project.run("run").expect(0, "no_baseline");
-    let outcome = outcome.says(&["refused 1 request", "cut off in 1 answer", "1 row failed with an error", "1 row unreached"]);
-    assert_eq!((&outcome.score()["value"], &outcome.report["scores"][1]["value"]), (&json!(96.0 / 99.0), &json!(96.0 / 98.0)));
+    let outcome = outcome.says(&[
+        "refused 1 request",
+        "cut off in 1 answer",
+        "1 row failed with an error",
+        "1 row unreached",
+    ]);
+    assert_eq!(
+        (&outcome.score()["value"], &outcome.report["scores"][1]["value"]),
+        (&json!(96.0 / 99.0), &json!(96.0 / 98.0))
+    );
 
     project.configure("openai/m", "gate: {max_unreached: 0}");
     project.run("run").expect(3, "incomplete").says(&["1 of 100 rows got no answer", "Oops"]);
@@ -141,7 +165,13 @@ fn a_row_is_answered_or_failed_or_unreached() {
 
 #[test]
 fn one_dead_target_is_not_hidden_by_a_perfect_one() {
-    let model = Model::start(|ask| if ask.body["model"] == "gone" { refuse(404, "model_not_found", "No such model") } else { say(&ask.user) });
+    let model = Model::start(|ask| {
+        if ask.body["model"] == "gone" {
+            refuse(404, "model_not_found", "No such model")
+        } else {
+            say(&ask.user)
+        }
+    });
     let project = Project::of_echoes(&model, 20);
     project.configure("openai/m, openai/gone", "");
     project.run("run").expect(3, "incomplete").says(&["`gone`", "No such model"]);

@@ -20,7 +20,10 @@ fn with_baseline() -> (Project, Model) {
 fn only_the_readme_changes() {
     let (project, model) = with_baseline();
     project.write("README.md", "New words");
-    let outcome = project.against_baseline().expect(0, "passed").says(&["Nothing that the evaluation sees has changed"]);
+    let outcome = project
+        .against_baseline()
+        .expect(0, "passed")
+        .says(&["Nothing that the evaluation sees has changed"]);
     assert!(model.take().is_empty());
     assert_eq!(outcome.report["requests"], json!({"sent": 0, "reused": 150, "cost_usd": 0.0}));
     let (before, rest) = outcome.markdown.split_once("<details>").unwrap();
@@ -53,14 +56,23 @@ fn a_prompt_edit_breaks_one_category() {
         "`eval-action show T-000`",
     ]);
     let changed = outcome.score()["broke"].as_u64().unwrap() + outcome.score()["fixed"].as_u64().unwrap();
-    assert_eq!(model.take().len() as u64, 150 + 8 * changed, "each changed row is asked four more times on each side");
+    assert_eq!(
+        model.take().len() as u64,
+        150 + 8 * changed,
+        "each changed row is asked four more times on each side"
+    );
 
     let again = project.against_baseline().expect(1, "failed");
     assert!(model.take().is_empty());
     assert_eq!(again.report["scores"], outcome.report["scores"]);
 
     let shown = project.run("show T-000 --ask 3").log;
-    let answers = ["baseline (5 of 5)\n  │ refund", "last run (5 of 5)\n  │ billing", "asked now (3 of 3)", "read `billing` and wanted `refund`"];
+    let answers = [
+        "baseline (5 of 5)\n  │ refund",
+        "last run (5 of 5)\n  │ billing",
+        "asked now (3 of 3)",
+        "read `billing` and wanted `refund`",
+    ];
     crate::support::project::assert_holds(&shown, &[&["Money matters", "ticket 0"][..], &answers].concat());
     assert_eq!(model.take().len(), 3);
     project.run("show T-9999").refused(&["no row `T-9999`"]);
@@ -71,7 +83,10 @@ fn ten_hard_rows_are_added() {
     let (project, model) = with_baseline();
     project.write("tickets.csv", triage::data((0..ROWS + 10).rev()));
     let outcome = project.against_baseline().expect(0, "passed").says(&["Data: 10 rows added", "`T-159`"]);
-    assert_eq!((&outcome.score()["delta"], &outcome.score()["rows"], model.take().len()), (&json!(0.0), &json!(160), 10));
+    assert_eq!(
+        (&outcome.score()["delta"], &outcome.score()["rows"], model.take().len()),
+        (&json!(0.0), &json!(160), 10)
+    );
 }
 
 #[test]
@@ -88,7 +103,10 @@ fn a_wrong_label_is_fixed() {
 fn the_failing_rows_are_deleted() {
     let (project, _model) = with_baseline();
     project.write("tickets.csv", triage::data((0..ROWS).filter(|&row| !triage::is_hard(row))));
-    let outcome = project.against_baseline().expect(0, "warning").says(&["15 rows removed from the data that the baseline got wrong"]);
+    let outcome = project
+        .against_baseline()
+        .expect(0, "warning")
+        .says(&["15 rows removed from the data that the baseline got wrong"]);
     assert_eq!(outcome.score()["delta"], 0.0);
 
     project.write("tickets.csv", triage::data(0..70));
@@ -99,7 +117,10 @@ fn the_failing_rows_are_deleted() {
 fn a_cheaper_and_worse_model() {
     let (project, _model) = with_baseline();
     project.edit("eval.yaml", "gpt-5.4-mini", "gpt-6-luna");
-    project.against_baseline().expect(1, "failed").says(&["with `gpt-6-luna` in place of `gpt-5.4-mini`, at 88% less cost", "(5 of 5)"]);
+    project
+        .against_baseline()
+        .expect(1, "failed")
+        .says(&["with `gpt-6-luna` in place of `gpt-5.4-mini`, at 88% less cost", "(5 of 5)"]);
 }
 
 #[test]
@@ -107,7 +128,10 @@ fn the_provider_is_down() {
     let (project, model) = with_baseline();
     project.write("prompt.txt", REWORDED);
     model.behave(|_| refuse(503, "overloaded", "The server is overloaded"));
-    let outcome = project.against_baseline().expect(3, "incomplete").says(&["150 of 150 rows got no answer", "overloaded"]);
+    let outcome = project
+        .against_baseline()
+        .expect(3, "incomplete")
+        .says(&["150 of 150 rows got no answer", "overloaded"]);
     assert!(outcome.score()["value"].is_null() && outcome.score()["status"] != "regressed");
 }
 
@@ -124,7 +148,10 @@ fn the_provider_drifted_on_both_sides() {
     let (project, model) = with_baseline();
     project.write("prompt.txt", REWORDED);
     model.behave(|ask| if triage::row_of(ask) % 10 == 3 { say("billing") } else { triage::behaviour(ask) });
-    project.against_baseline().expect(0, "passed").says(&["the provider's drift, not this change", "`T-003`"]);
+    project
+        .against_baseline()
+        .expect(0, "passed")
+        .says(&["the provider's drift, not this change", "`T-003`"]);
 
     project.write("prompt.txt", HARMFUL_PROMPT);
     project.against_baseline().expect(1, "failed").says(&["`refund`", "drift"]);
@@ -137,7 +164,8 @@ fn a_new_model_version_has_the_base_asked_afresh() {
     // The new version mends the hard rows, which would hide the broken ones behind a net gain.
     model.behave(|ask| {
         let row = triage::row_of(ask);
-        let mut reply = completion(&if triage::is_hard(row) { triage::category(row) } else { triage::answer(ask) });
+        let mut reply =
+            completion(&if triage::is_hard(row) { triage::category(row) } else { triage::answer(ask) });
         reply["model"] = json!("served-2");
         Response::json(200, reply)
     });
@@ -148,7 +176,13 @@ fn a_new_model_version_has_the_base_asked_afresh() {
 fn a_base_that_is_out_of_reach_does_not_excuse_a_drop() {
     let (project, model) = with_baseline();
     project.edit("eval.yaml", "gpt-5.4-mini", "gpt-6-luna");
-    model.behave(|ask| if ask.body["model"] == "gpt-6-luna" { triage::behaviour(ask) } else { refuse(404, "model_not_found", "Retired") });
+    model.behave(|ask| {
+        if ask.body["model"] == "gpt-6-luna" {
+            triage::behaviour(ask)
+        } else {
+            refuse(404, "model_not_found", "Retired")
+        }
+    });
     project.against_baseline().expect(1, "failed").says(&["Only this version could be asked again"]);
 }
 
@@ -170,7 +204,10 @@ fn a_commit_serves_as_the_baseline_before_a_push() {
     for step in ["init -q -b main", "add .", "commit -q -m start"] {
         project.git(step);
     }
-    project.run("run --base main").expect(0, "passed").says(&["Nothing that the evaluation sees has changed"]);
+    project
+        .run("run --base main")
+        .expect(0, "passed")
+        .says(&["Nothing that the evaluation sees has changed"]);
     assert_eq!(model.take().len(), ROWS);
     project.write("prompt.txt", HARMFUL_PROMPT);
     project.run("run --base main").expect(1, "failed").says(&["| main | this run |", "in `refund`"]);

@@ -18,9 +18,16 @@ fn a_pinned_model_is_asked_again_only_for_what_changed() {
     assert_eq!(project.read(".eval/.gitignore"), "*\n");
     project.edit("data.jsonl", r#""input": "q3""#, r#""input": "other""#);
     assert_eq!(asked("run"), 1);
-    project.configure("{id: openai/m, pinned: true, label: renamed, temperature: 0, concurrency: 2, api_key: another-key}", "");
+    project.configure(
+        "{id: openai/m, pinned: true, label: renamed, temperature: 0, concurrency: 2, api_key: another-key}",
+        "",
+    );
     assert_eq!(asked("run"), 0);
-    for (target, more) in [("{id: openai/n, pinned: true}", ""), ("{id: openai/n, pinned: true, seed: 1}", ""), ("{id: openai/n, pinned: true, seed: 1}", "prompt: {system: Hi}")] {
+    for (target, more) in [
+        ("{id: openai/n, pinned: true}", ""),
+        ("{id: openai/n, pinned: true, seed: 1}", ""),
+        ("{id: openai/n, pinned: true, seed: 1}", "prompt: {system: Hi}"),
+    ] {
         project.configure(target, more);
         assert_eq!(asked("run"), 10, "{target} {more}");
     }
@@ -40,7 +47,12 @@ fn a_model_at_another_address_is_not_trusted_and_the_report_says_how_it_could_be
 fn rows_share_an_answer_only_when_all_that_is_sent_is_equal() {
     let model = Model::echo();
     let project = Project::new(&model);
-    project.write("data.jsonl", [("a", "1"), ("a", "2"), ("a", "1")].map(|(q, c)| format!(r#"{{"q": "{q}", "c": "{c}", "e": "{q} {c}"}}"#)).join("\n"));
+    project.write(
+        "data.jsonl",
+        [("a", "1"), ("a", "2"), ("a", "1")]
+            .map(|(q, c)| format!(r#"{{"q": "{q}", "c": "{c}", "e": "{q} {c}"}}"#))
+            .join("\n"),
+    );
     project.configure("openai/m", "mapping: {input: q, context: c, expected: e}\nprompt: '{q} {c}'");
     assert_eq!(project.run("run").score()["value"], 1.0);
     assert_eq!(model.take().len(), 2);
@@ -53,7 +65,10 @@ fn each_repeat_is_its_own_answer_and_is_reused_as_such() {
     for (repeats, asked, value) in [(3, 12, 1.0), (3, 0, 1.0), (5, 8, 0.6)] {
         project.configure("{id: openai/m, pinned: true}", &format!("repeats: {repeats}"));
         let outcome = project.run("run");
-        assert_eq!((model.take().len(), outcome.score()["value"].as_f64(), outcome.score()["rows"].as_u64()), (asked, Some(value), Some(4)));
+        assert_eq!(
+            (model.take().len(), outcome.score()["value"].as_f64(), outcome.score()["rows"].as_u64()),
+            (asked, Some(value), Some(4))
+        );
     }
 }
 

@@ -14,9 +14,16 @@ fn row(ask: &Ask) -> usize {
 
 /// A baseline that is right on every row, and then a change that `behave` answers for.
 fn change(rows: usize, settings: &str, behave: fn(&Ask) -> Option<Response>) -> (Outcome, Project, Model) {
-    let model = Model::start(move |ask| behave(ask).filter(|_| ask.system == "new").unwrap_or_else(|| say(&ask.user)));
+    let model = Model::start(move |ask| {
+        (ask.system == "new").then(|| behave(ask)).flatten().unwrap_or_else(|| say(&ask.user))
+    });
     let project = Project::new(&model);
-    let line = |row| format!("{}\n", json!({"input": format!("q{row}"), "expected_output": format!("q{row}"), "vital": row == 0}));
+    let line = |row| {
+        format!(
+            "{}\n",
+            json!({"input": format!("q{row}"), "expected_output": format!("q{row}"), "vital": row == 0})
+        )
+    };
     project.write("data.jsonl", (0..rows).map(line).collect::<String>());
     project.configure(PINNED, settings);
     project.run("run --out base");
@@ -38,7 +45,10 @@ fn one_broken_row_among_many_is_steady_and_costs_no_retest() {
 
 #[test]
 fn a_small_real_loss_is_a_warning_unless_the_gate_is_strict() {
-    assert_eq!(change(100, "", breaks::<2>).0.expect(0, "warning").says(&["`q1`"]).score()["status"], "slipped");
+    assert_eq!(
+        change(100, "", breaks::<2>).0.expect(0, "warning").says(&["`q1`"]).score()["status"],
+        "slipped"
+    );
     change(100, "gate: {strict: true}", breaks::<2>).0.expect(1, "warning");
     change(100, "", breaks::<3>).0.expect(1, "failed");
 }
@@ -47,31 +57,51 @@ fn a_small_real_loss_is_a_warning_unless_the_gate_is_strict() {
 fn a_tolerance_is_the_users_to_set() {
     change(100, "gate: {tolerance: 0.1}", breaks::<10>).0.expect(0, "passed");
     change(100, "gate: {tolerance: 0.1}", breaks::<11>).0.expect(1, "failed");
-    change(200, "gate: {tolerance: 0.1}\nmetrics: [{name: exact_match, tolerance: 0}]", breaks::<2>).0.expect(1, "failed");
-    change(100, "metrics: [{name: exact_match, gate: false}, {name: accuracy, tolerance: 1}]", breaks::<50>).0.expect(0, "passed").says(&["not gated"]);
+    change(200, "gate: {tolerance: 0.1}\nmetrics: [{name: exact_match, tolerance: 0}]", breaks::<2>)
+        .0
+        .expect(1, "failed");
+    change(100, "metrics: [{name: exact_match, gate: false}, {name: accuracy, tolerance: 1}]", breaks::<50>)
+        .0
+        .expect(0, "passed")
+        .says(&["not gated"]);
 }
 
 #[test]
 fn rows_that_only_flicker_are_not_a_regression() {
     let flickers = |ask: &Ask| (row(ask) < 4 && ask.nth == 0).then(|| say("wrong"));
-    assert_eq!(change(50, "", flickers).0.expect(0, "warning").says(&["may be luck", "(1 of 5)"]).score()["status"], "unclear");
+    assert_eq!(
+        change(50, "", flickers).0.expect(0, "warning").says(&["may be luck", "(1 of 5)"]).score()["status"],
+        "unclear"
+    );
 }
 
 #[test]
 fn a_must_pass_row_fails_the_build_once_its_loss_is_confirmed() {
     let mapping = "mapping: {input: input, expected: expected_output, must_pass: vital}";
-    change(300, mapping, breaks::<1>).0.expect(1, "failed").says(&["1 must-pass row broke", "`1` (must pass)"]);
+    change(300, mapping, breaks::<1>)
+        .0
+        .expect(1, "failed")
+        .says(&["1 must-pass row broke", "`1` (must pass)"]);
     change(300, mapping, |ask| (row(ask) == 0 && ask.nth == 0).then(|| say("wrong"))).0.expect(0, "passed");
-    change(300, mapping, |ask| (row(ask) == 0).then(|| refuse(500, "error", "Down"))).0.expect(3, "incomplete");
+    change(300, mapping, |ask| (row(ask) == 0).then(|| refuse(500, "error", "Down")))
+        .0
+        .expect(3, "incomplete");
 }
 
 #[test]
 fn unreached_rows_are_left_out_unless_they_could_change_the_verdict() {
-    let outcome = change(200, "", |ask| (row(ask) < 2).then(|| refuse(500, "error", "Down"))).0.expect(0, "passed");
+    let outcome =
+        change(200, "", |ask| (row(ask) < 2).then(|| refuse(500, "error", "Down"))).0.expect(0, "passed");
     assert_eq!((&outcome.score()["rows"], &outcome.score()["delta"]), (&json!(198), &json!(0.0)));
     let outcome = change(200, "", |ask| (row(ask) < 4).then(|| refuse(500, "error", "Down"))).0;
     outcome.expect(3, "incomplete").says(&["enough to change the verdict"]);
-    change(200, "", |ask| if row(ask) > 195 { Some(refuse(500, "error", "Down")) } else { breaks::<40>(ask) }).0.expect(1, "failed");
+    change(
+        200,
+        "",
+        |ask| if row(ask) > 195 { Some(refuse(500, "error", "Down")) } else { breaks::<40>(ask) },
+    )
+    .0
+    .expect(1, "failed");
 }
 
 #[test]
@@ -83,7 +113,8 @@ fn retests_stay_within_their_budget() {
 
 #[test]
 fn bounds_need_no_baseline() {
-    let project = Project::of_echoes(&Model::start(|ask| breaks::<2>(ask).unwrap_or_else(|| say(&ask.user))), 10);
+    let project =
+        Project::of_echoes(&Model::start(|ask| breaks::<2>(ask).unwrap_or_else(|| say(&ask.user))), 10);
     project.configure(PINNED, "metrics: [{name: exact_match, min: 0.8}]");
     project.run("run").expect(0, "no_baseline");
     project.configure(PINNED, "metrics: [{name: exact_match, min: 0.8}]\ngate: {strict: true}");
@@ -99,14 +130,18 @@ fn cost_is_shown_always_and_gated_when_listed() {
         reply["usage"]["cost"] = json!(0.000_15);
         Some(Response::json(200, reply))
     };
-    let model = Model::start(move |ask| wordy(ask).filter(|_| ask.system == "new").unwrap_or_else(|| say(&ask.user)));
+    let model =
+        Model::start(move |ask| wordy(ask).filter(|_| ask.system == "new").unwrap_or_else(|| say(&ask.user)));
     let project = Project::of_echoes(&model, 20);
     // 100 tokens in and 10 out, at $0.10 and $0.50 a million.
     let luna = "{id: openai/gpt-6-luna, pinned: true}";
     project.configure(luna, "");
     project.store_baseline();
     project.configure(luna, "prompt: {system: new}");
-    project.against_baseline().expect(0, "passed").says(&["| cost per 1,000 rows | $0.015 | $0.15 | +900% |", "latency per row"]);
+    project
+        .against_baseline()
+        .expect(0, "passed")
+        .says(&["| cost per 1,000 rows | $0.015 | $0.15 | +900% |", "latency per row"]);
     project.configure(luna, "prompt: {system: new}\nmetrics: [exact_match, cost]");
     project.against_baseline().expect(1, "failed").says(&["cost rose 900%"]);
 }
@@ -146,21 +181,28 @@ fn a_weaker_check_is_a_warning_and_a_new_metric_has_a_baseline_at_once() {
 
 #[test]
 fn a_new_form_of_answer_cannot_hide_a_drop_behind_unfair_zeros() {
-    let as_json = |ask: &Ask| Some(say(&json!({"answer": if row(ask) < 10 { "wrong" } else { &ask.user }}).to_string()));
+    let as_json = |ask: &Ask| {
+        Some(say(&json!({"answer": if row(ask) < 10 { "wrong" } else { &ask.user }}).to_string()))
+    };
     let (_, project, _) = change(50, "", as_json);
     project.configure(PINNED, "prompt: {system: new}\nmetrics: [{name: exact_match, extract: /answer}]");
-    project.against_baseline().expect(0, "warning").says(&["is 80.0, below the 100.0", "0.0 (100.0 as stored)"]);
+    project
+        .against_baseline()
+        .expect(0, "warning")
+        .says(&["is 80.0, below the 100.0", "0.0 (100.0 as stored)"]);
 }
 
 #[test]
 fn two_files_compare_by_their_first_answers() {
-    for (behave, code, verdict) in [(breaks::<2> as fn(&Ask) -> _, 0, "warning"), (breaks::<3>, 1, "failed")] {
+    for (behave, code, verdict) in [(breaks::<2> as fn(&Ask) -> _, 0, "warning"), (breaks::<3>, 1, "failed")]
+    {
         let (_, project, model) = change(20, "", behave);
         model.take();
         project.run("compare base/results.json .eval/results.json --out compared").expect(code, verdict);
         assert!(model.take().is_empty());
     }
     let (_, project, _) = change(200, "", breaks::<8>);
-    let reversed = project.run("compare .eval/results.json base/results.json --out compared").expect(0, "passed");
+    let reversed =
+        project.run("compare .eval/results.json base/results.json --out compared").expect(0, "passed");
     assert_eq!(reversed.says(&["exact_match rose 4.0 points"]).score()["status"], "improved");
 }

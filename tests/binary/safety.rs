@@ -31,29 +31,54 @@ pub fn assert_only_in_code(markdown: &str, words: &[&str]) {
 #[test]
 fn no_ones_text_can_mention_break_the_table_or_command_the_runner() {
     let (project, github) = (Project::new(&Model::echo()), GitHub::start());
-    let row = |row| format!("{}\n", json!({"id": format!("{HOSTILE}{row}"), "input": format!("{row}{HOSTILE}"), "right": "ok", "group": HOSTILE}));
+    let row = |row| {
+        format!(
+            "{}\n",
+            json!({"id": format!("{HOSTILE}{row}"), "input": format!("{row}{HOSTILE}"), "right": "ok", "group": HOSTILE})
+        )
+    };
     project.write("data.jsonl", (0..8).map(row).collect::<String>());
     let settings = json!({"input": "input", "expected": "right", "id": "id", "slices": "group"});
     let configure = |script: &str, system: &str| {
         let target = json!({"label": HOSTILE, "command": ["sh", "-c", script]});
-        project.configure(&target.to_string(), &format!("mapping: {settings}\nprompt: {}", json!({"system": system})));
+        project.configure(
+            &target.to_string(),
+            &format!("mapping: {settings}\nprompt: {}", json!({"system": system})),
+        );
     };
     configure("echo ok", "");
     github.push(&project).run().expect(0, "no_baseline");
     configure("tee /dev/stderr", &format!("```\n{HOSTILE}"));
     let log = github.pull_request(&project).input("check", "false").run().expect(1, "failed").log;
     assert_only_in_code(&github.comment(), &["@octocat", "#12", "e.invalid"]);
-    let is_ours = |line: &&str| line.starts_with("::error title=eval-action::") || line.starts_with("::warning file=data.jsonl,");
+    let is_ours = |line: &&str| {
+        line.starts_with("::error title=eval-action::") || line.starts_with("::warning file=data.jsonl,")
+    };
     assert!(log.contains("owned") && !log.contains("##[") && !log.contains(['\r', '\u{1b}']), "{log}");
-    assert!(log.lines().filter(|line| !is_ours(line)).all(|line| !line.trim_start().starts_with("::")), "{log}");
+    assert!(
+        log.lines().filter(|line| !is_ours(line)).all(|line| !line.trim_start().starts_with("::")),
+        "{log}"
+    );
 }
 
 #[cfg(unix)]
 #[test]
 fn no_secret_reaches_any_output_or_stored_file() {
-    let secrets = [API_KEY, "literal-key-0123", "from-a-named-variable", "url-password-0123", "database-password-0123", TOKEN];
+    let secrets = [
+        API_KEY,
+        "literal-key-0123",
+        "from-a-named-variable",
+        "url-password-0123",
+        "database-password-0123",
+        TOKEN,
+    ];
     let all = secrets.join(" ");
-    let model = Model::start(move |ask| if ask.user == "q0" { refuse(400, "context_length_exceeded", &all) } else { say(&all) });
+    let model =
+        Model::start(
+            move |ask| {
+                if ask.user == "q0" { refuse(400, "context_length_exceeded", &all) } else { say(&all) }
+            },
+        );
     let (mut project, github) = (Project::of_echoes(&model, 6), GitHub::start());
     project.set("CREDENTIAL", secrets[2]);
     project.set("DB_PASSWORD", secrets[4]);
@@ -66,9 +91,19 @@ fn no_secret_reaches_any_output_or_stored_file() {
     );
     project.configure(&targets, "prompt: {system: Use database-password-0123}");
     let (push, pull) = (github.push(&project), github.pull_request(&project));
-    let mut outputs = vec![push.run().expect(0, "no_baseline").log, pull.run().log, pull.wrote("GITHUB_STEP_SUMMARY"), github.comment()];
-    outputs.extend(["results.json", "report.json", "report.md"].map(|name| project.read(&format!(".eval/{name}"))));
-    outputs.extend([github.last_check().to_string(), project.run("show 6 --ask 1").log.replace(TOKEN, "the CLI never knew it")]);
+    let mut outputs = vec![
+        push.run().expect(0, "no_baseline").log,
+        pull.run().log,
+        pull.wrote("GITHUB_STEP_SUMMARY"),
+        github.comment(),
+    ];
+    outputs.extend(
+        ["results.json", "report.json", "report.md"].map(|name| project.read(&format!(".eval/{name}"))),
+    );
+    outputs.extend([
+        github.last_check().to_string(),
+        project.run("show 6 --ask 1").log.replace(TOKEN, "the CLI never knew it"),
+    ]);
     for blob in github.state().storage.blobs.values() {
         let mut zip = zip::ZipArchive::new(std::io::Cursor::new(blob)).unwrap();
         outputs.push(std::io::read_to_string(zip.by_index(0).unwrap()).unwrap());
@@ -86,7 +121,10 @@ fn githubs_tokens_reach_neither_a_config_nor_a_child() {
     project.write("eval.yaml", "dataset: tickets.csv\nmapping: {input: Message}\nmodels: [{command: [sh, -c, 'env > .seen']}]\nconcurrency: 1");
     github.pull_request(&project).with("GH_TOKEN", TOKEN).run();
     let seen = project.read(".seen");
-    assert!(seen.contains(API_KEY) && !seen.contains(TOKEN) && !seen.contains("ACTIONS_RUNTIME_TOKEN"), "{seen}");
+    assert!(
+        seen.contains(API_KEY) && !seen.contains(TOKEN) && !seen.contains("ACTIONS_RUNTIME_TOKEN"),
+        "{seen}"
+    );
     for variable in ["${INPUT_GITHUB-TOKEN}", "$ACTIONS_RUNTIME_TOKEN"] {
         project.write("eval.yaml", format!("dataset: tickets.csv\nmapping: {{input: Message}}\nmodels: [{{id: openai/x, api_key: '{variable}'}}]"));
         github.pull_request(&project).run().expect(3, "incomplete").says(&["is not set"]);
@@ -104,8 +142,17 @@ fn the_action_reads_no_file_outside_the_repository() {
     std::os::unix::fs::symlink(&private, project.path("link.txt")).unwrap();
     project.write(".git/config", "a token");
     let config = project.read("eval.yaml");
-    for path in [private.display().to_string(), format!("../../../..{}", private.display()), "link.txt".into(), ".git/config".into()] {
-        for (old, new) in [("prompt.txt", path.clone()), ("tickets.csv", path.clone()), ("[accuracy]", format!("{{$ref: {path}}}"))] {
+    for path in [
+        private.display().to_string(),
+        format!("../../../..{}", private.display()),
+        "link.txt".into(),
+        ".git/config".into(),
+    ] {
+        for (old, new) in [
+            ("prompt.txt", path.clone()),
+            ("tickets.csv", path.clone()),
+            ("[accuracy]", format!("{{$ref: {path}}}")),
+        ] {
             project.write("eval.yaml", config.replace(old, &new));
             github.pull_request(&project).run().refused(&["outside the repository"]);
         }
@@ -119,10 +166,16 @@ fn the_action_reads_no_file_outside_the_repository() {
 fn a_results_file_can_neither_steer_a_key_nor_run_a_command() {
     let (elsewhere, model) = (Model::echo(), Model::start(|_| say("wrong")));
     let project = Project::of_echoes(&model, 10);
-    for old in [format!("{{id: openai/m, pinned: true, base_url: '{}'}}", elsewhere.url), "{label: m, command: [tee, ran]}".into()] {
+    for old in [
+        format!("{{id: openai/m, pinned: true, base_url: '{}'}}", elsewhere.url),
+        "{label: m, command: [tee, ran]}".into(),
+    ] {
         project.configure(&old, "");
         project.store_baseline();
-        project.write("base/results.json", project.read("base/results.json").replace(r#""opaque""#, r#""pinned""#));
+        project.write(
+            "base/results.json",
+            project.read("base/results.json").replace(r#""opaque""#, r#""pinned""#),
+        );
         project.write("ran", "");
         elsewhere.take();
         project.configure("{id: openai/m, pinned: true}", "");

@@ -15,7 +15,9 @@ fn merged_shards_equal_one_run_to_the_last_digit() {
     for shard in 1..=3 {
         assert_eq!(split.run(&format!("run --shard {shard}/3 --out s{shard}")).code, 0);
     }
-    let merged = split.run("merge s3/results.json s1/results.json s2/results.json --baseline base/results.json").expect(1, "failed");
+    let merged = split
+        .run("merge s3/results.json s1/results.json s2/results.json --baseline base/results.json")
+        .expect(1, "failed");
     assert_eq!(merged.report["scores"], expected.report["scores"]);
     assert_eq!(split_model.take().len(), whole_model.take().len());
     split.run("run --baseline .eval/results.json --out next").expect(0, "passed");

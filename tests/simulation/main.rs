@@ -66,7 +66,8 @@ const TABLE: &[World] = &[
 ];
 
 fn line(world: &World) -> String {
-    let [first, own_app, retest] = [FirstAnswers, CandidateOnly, BothSides].map(|method| world.simulate(method, 4000));
+    let [first, own_app, retest] =
+        [FirstAnswers, CandidateOnly, BothSides].map(|method| world.simulate(method, 4000));
     let change = match world.change {
         Same => "same".to_owned(),
         SliceLoses(rows) => format!("one slice loses {rows}"),
@@ -95,7 +96,9 @@ fn line(world: &World) -> String {
 #[test]
 #[ignore = "takes minutes; prints the table in docs/verdict.md"]
 fn whole_table() {
-    println!("| rows | noisy rows | change | first answers | own app | retest | requests |\n|--:|--:|---|--:|--:|--:|--:|");
+    println!(
+        "| rows | noisy rows | change | first answers | own app | retest | requests |\n|--:|--:|---|--:|--:|--:|--:|"
+    );
     std::thread::scope(|threads| {
         let lines: Vec<_> = TABLE.iter().map(|world| threads.spawn(|| line(world))).collect();
         lines.into_iter().for_each(|line| println!("{}", line.join().unwrap()));

@@ -77,7 +77,11 @@ impl World {
         let truths: Vec<Truth> = (0..self.metrics).map(|_| self.truth(random)).collect();
         let mut series = |truth: &Truth| {
             let pair = |(&stored, &candidate)| {
-                Some(Pair { base: self.draw(stored, random), candidate: Some(self.draw(candidate, random)), ..Pair::default() })
+                Some(Pair {
+                    base: self.draw(stored, random),
+                    candidate: Some(self.draw(candidate, random)),
+                    ..Pair::default()
+                })
             };
             let pairs = truth.stored.iter().zip(&truth.candidate).map(pair).collect();
             Series { gated: true, is_spend: false, tolerance: None, pairs }
@@ -96,7 +100,8 @@ impl World {
             let retest = match gate::decide(std::slice::from_ref(&contest), &GateSettings::default()) {
                 Decision::Ask(mut retests) => retests.remove(0),
                 Decision::Decided(findings) => {
-                    let mut all = findings[0].iter().flat_map(|metric| metric.slices.iter().chain([&metric.whole]));
+                    let mut all =
+                        findings[0].iter().flat_map(|metric| metric.slices.iter().chain([&metric.whole]));
                     return (all.any(|finding| finding.status == Status::Regressed), requests);
                 }
             };
@@ -135,7 +140,9 @@ impl World {
             Change::Same => {}
             Change::Reshuffle(share) => self.reshuffle(&stored, &mut candidate, share, random),
             Change::Drift(drop) if self.graded => candidate.iter_mut().for_each(|mean| *mean -= drop),
-            Change::Break(share) | Change::Drift(share) => break_rows(&stored, &mut candidate, self.share(share), 1),
+            Change::Break(share) | Change::Drift(share) => {
+                break_rows(&stored, &mut candidate, self.share(share), 1)
+            }
             Change::Mixed(share) => {
                 self.reshuffle(&stored, &mut candidate, 0.03, random);
                 break_rows(&stored, &mut candidate, self.share(share), 1);
@@ -168,6 +175,10 @@ impl World {
 
 /// Breaks the first rows that are steadily right, among every `step`th. The rows are in random order.
 fn break_rows(stored: &[f64], candidate: &mut [f64], count: usize, step: usize) {
-    let right = candidate.iter_mut().zip(stored).step_by(step).filter(|(now, before)| **now == 1.0 && **before == 1.0);
+    let right = candidate
+        .iter_mut()
+        .zip(stored)
+        .step_by(step)
+        .filter(|(now, before)| **now == 1.0 && **before == 1.0);
     right.take(count).for_each(|(chance, _)| *chance = 0.0);
 }

@@ -69,7 +69,10 @@ impl GitHub {
         self.0.lock().unwrap()
     }
 
-    pub fn intercept(&self, interceptor: impl FnMut(&mut State, &Request) -> Option<Response> + Send + 'static) {
+    pub fn intercept(
+        &self,
+        interceptor: impl FnMut(&mut State, &Request) -> Option<Response> + Send + 'static,
+    ) {
         self.state().interceptor = Some(Box::new(interceptor));
     }
 
@@ -110,8 +113,12 @@ impl State {
             return self.storage.handle(request, &self.url, &self.runs);
         };
         let response = match route.strip_prefix(&format!("/repos/{REPOSITORY}/")) {
-            _ if request.header("authorization") != format!("Bearer {TOKEN}") => refusal(401, "Bad credentials"),
-            Some(route) if self.allows(request, route) => self.rest(request, route).unwrap_or_else(|| refusal(404, "Not Found")),
+            _ if request.header("authorization") != format!("Bearer {TOKEN}") => {
+                refusal(401, "Bad credentials")
+            }
+            Some(route) if self.allows(request, route) => {
+                self.rest(request, route).unwrap_or_else(|| refusal(404, "Not Found"))
+            }
             _ => refusal(403, "Resource not accessible by integration"),
         };
         if let Some(path) = std::env::var_os("GITHUB_EXCHANGES") {
@@ -141,16 +148,21 @@ impl State {
         let (body, parts): (_, Vec<&str>) = (request.json(), route.split('/').collect());
         let ok = |value: Value| Response::json(200, value);
         let pull = json!({"number": 7, "head": {"sha": self.head.0, "repo": {"id": self.head.1}}});
-        if body["body"].as_str().is_some_and(|text| text.len() > 65_536) || body["output"]["summary"].as_str().is_some_and(|text| text.len() > 65_535) {
+        if body["body"].as_str().is_some_and(|text| text.len() > 65_536)
+            || body["output"]["summary"].as_str().is_some_and(|text| text.len() > 65_535)
+        {
             return Some(refusal(422, "Validation Failed"));
         }
         Some(match (&*request.method, &parts[..]) {
             ("GET", ["pulls"]) => ok(json!([pull])),
             ("GET", ["pulls", "7"]) => ok(pull),
             ("GET", ["issues", "7", "comments"]) => page(request, &self.comments, |items| items),
-            ("POST", ["issues", "7", "comments"]) => Response::json(201, self.add_comment(BOT, body["body"].as_str()?)),
+            ("POST", ["issues", "7", "comments"]) => {
+                Response::json(201, self.add_comment(BOT, body["body"].as_str()?))
+            }
             (method, ["issues", "comments", id]) => {
-                let at = self.comments.iter().position(|comment| comment["id"].as_u64() == id.parse().ok())?;
+                let at =
+                    self.comments.iter().position(|comment| comment["id"].as_u64() == id.parse().ok())?;
                 if method == "DELETE" {
                     self.comments.remove(at);
                     return Some(Response::bytes(204, ""));
@@ -162,19 +174,33 @@ impl State {
                 self.checks.push(body);
                 Response::json(201, json!({"id": self.checks.len()}))
             }
-            ("GET", ["collaborators", login, "permission"]) => ok(json!({"permission": if *login == "maintainer" { "write" } else { "read" }})),
-            ("GET", ["git", "commits", sha]) => {
-                ok(json!({"sha": sha, "parents": self.commits.get(*sha)?.parents.iter().map(|sha| json!({"sha": sha})).collect::<Value>()}))
+            ("GET", ["collaborators", login, "permission"]) => {
+                ok(json!({"permission": if *login == "maintainer" { "write" } else { "read" }}))
             }
+            ("GET", ["git", "commits", sha]) => ok(
+                json!({"sha": sha, "parents": self.commits.get(*sha)?.parents.iter().map(|sha| json!({"sha": sha})).collect::<Value>()}),
+            ),
             ("GET", ["git", "trees", sha]) => {
-                let tree: Value = self.commits.get(*sha)?.files.keys().map(|path| json!({"path": path, "type": "blob"})).collect();
+                let tree: Value = self
+                    .commits
+                    .get(*sha)?
+                    .files
+                    .keys()
+                    .map(|path| json!({"path": path, "type": "blob"}))
+                    .collect();
                 ok(json!({"tree": tree, "truncated": false}))
             }
             ("GET", ["contents", path @ ..]) => {
-                let content = self.commits.get(request.parameter("ref"))?.files.get(&path.join("/").replace("%20", " "))?;
+                let content = self
+                    .commits
+                    .get(request.parameter("ref"))?
+                    .files
+                    .get(&path.join("/").replace("%20", " "))?;
                 match content.len() {
                     _ if request.header("accept").contains("raw") => Response::bytes(200, content.clone()),
-                    ..1_000_000 => ok(json!({"type": "file", "encoding": "base64", "content": base64::engine::general_purpose::STANDARD.encode(content)})),
+                    ..1_000_000 => ok(
+                        json!({"type": "file", "encoding": "base64", "content": base64::engine::general_purpose::STANDARD.encode(content)}),
+                    ),
                     _ => ok(json!({"type": "file", "encoding": "none", "content": ""})),
                 }
             }
@@ -182,28 +208,41 @@ impl State {
             ("GET", ["actions", "runs", id]) => ok(self.runs.get(id.parse::<usize>().ok()? - 1)?.clone()),
             ("GET", ["actions", "artifacts"] | ["actions", "runs", _, "artifacts"]) => {
                 let is_wanted = |artifact: &&Value| {
-                    artifact["name"] == request.parameter("name") && parts.get(2).is_none_or(|run| artifact["workflow_run"]["id"].as_u64() == run.parse().ok())
+                    artifact["name"] == request.parameter("name")
+                        && parts
+                            .get(2)
+                            .is_none_or(|run| artifact["workflow_run"]["id"].as_u64() == run.parse().ok())
                 };
-                let artifacts: Vec<Value> = self.storage.artifacts.iter().filter(is_wanted).cloned().collect();
+                let artifacts: Vec<Value> =
+                    self.storage.artifacts.iter().filter(is_wanted).cloned().collect();
                 page(request, &artifacts, |items| json!({"total_count": artifacts.len(), "artifacts": items}))
             }
-            ("GET", ["actions", "artifacts", id, "zip"]) => Response::bytes(302, "").with("location", format!("{}/blob/artifact-{id}?sig=s", self.url)),
+            ("GET", ["actions", "artifacts", id, "zip"]) => {
+                Response::bytes(302, "").with("location", format!("{}/blob/artifact-{id}?sig=s", self.url))
+            }
             _ => return None,
         })
     }
 
     fn compare(&self, (base, head): (&str, &str)) -> Option<Value> {
         let base = if base == "main" { self.main.as_deref()? } else { base };
-        let line = |tip: &str| std::iter::successors(Some(tip.to_owned()), |sha| self.commits[sha].parents.first().cloned()).collect::<Vec<_>>();
+        let line = |tip: &str| {
+            std::iter::successors(Some(tip.to_owned()), |sha| self.commits[sha].parents.first().cloned())
+                .collect::<Vec<_>>()
+        };
         let (old, new) = (&self.commits.get(base)?.files, &self.commits.get(head)?.files);
         let merge_base = line(head).into_iter().find(|sha| line(base).contains(sha))?;
         let changed = old.keys().chain(new.keys()).filter(|path| old.get(*path) != new.get(*path));
-        Some(json!({"merge_base_commit": {"sha": merge_base}, "files": changed.map(|path| json!({"filename": path})).collect::<Value>()}))
+        Some(
+            json!({"merge_base_commit": {"sha": merge_base}, "files": changed.map(|path| json!({"filename": path})).collect::<Value>()}),
+        )
     }
 }
 
 fn page(request: &Request, items: &[Value], wrap: impl Fn(Value) -> Value) -> Response {
-    let (size, number): (usize, usize) = (request.parameter("per_page").parse().unwrap_or(30), request.parameter("page").parse().unwrap_or(1));
-    let response = Response::json(200, wrap(items.iter().skip(size * (number - 1)).take(size).cloned().collect()));
+    let (size, number): (usize, usize) =
+        (request.parameter("per_page").parse().unwrap_or(30), request.parameter("page").parse().unwrap_or(1));
+    let response =
+        Response::json(200, wrap(items.iter().skip(size * (number - 1)).take(size).cloned().collect()));
     if size * number < items.len() { response.with("link", r#"<next>; rel="next""#) } else { response }
 }

@@ -24,8 +24,14 @@ impl GitHub {
     /// Commits the project's files, as they stand, and gives the commit's id.
     pub fn commit(&self, project: &Project, parents: impl IntoIterator<Item = String>) -> String {
         let root = project.path("");
-        let entries = walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-        let named = entries.map(|entry| (entry.path().strip_prefix(&root).unwrap().display().to_string(), std::fs::read(entry.path()).unwrap()));
+        let entries =
+            walkdir::WalkDir::new(&root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let named = entries.map(|entry| {
+            (
+                entry.path().strip_prefix(&root).unwrap().display().to_string(),
+                std::fs::read(entry.path()).unwrap(),
+            )
+        });
         let files = named.filter(|(name, _)| !name.starts_with('.')).collect();
         let mut state = self.state();
         let sha = format!("{:02x}", 0xa0 + state.commits.len()).repeat(20);
@@ -43,7 +49,8 @@ impl GitHub {
 
     /// A push to pull request 7.
     pub fn pull_request<'a>(&self, project: &'a Project) -> Job<'a> {
-        let base = self.state().main.clone().unwrap_or_else(|| self.commit(project, []));
+        let main = self.state().main.clone();
+        let base = main.unwrap_or_else(|| self.commit(project, []));
         let head = self.commit(project, [base.clone()]);
         self.state().head = (head.clone(), REPOSITORY_ID);
         let event = json!({"number": 7, "pull_request": {
@@ -64,7 +71,14 @@ impl GitHub {
         job
     }
 
-    pub fn job<'a>(&self, project: &'a Project, event_name: &str, sha: &str, git_ref: &str, event: Value) -> Job<'a> {
+    pub fn job<'a>(
+        &self,
+        project: &'a Project,
+        event_name: &str,
+        sha: &str,
+        git_ref: &str,
+        event: Value,
+    ) -> Job<'a> {
         let mut state = self.state();
         let (run, url) = (state.runs.len() + 1, state.url.clone());
         let head = &event["pull_request"]["head"];
@@ -75,7 +89,14 @@ impl GitHub {
         }));
         let variables = [
             ("GITHUB_API_URL", format!("{url}/api/v3")),
-            ("GITHUB_SERVER_URL", if state.storage.is_enterprise_server { url.clone() } else { "http://github.localhost".into() }),
+            (
+                "GITHUB_SERVER_URL",
+                if state.storage.is_enterprise_server {
+                    url.clone()
+                } else {
+                    "http://github.localhost".into()
+                },
+            ),
             ("GITHUB_REPOSITORY", REPOSITORY.into()),
             ("GITHUB_EVENT_NAME", event_name.into()),
             ("GITHUB_SHA", sha.into()),
@@ -107,7 +128,11 @@ impl Job<'_> {
     pub fn command(&self) -> Command {
         let _ = std::fs::remove_dir_all(self.project.path(".eval"));
         let mut command = self.project.command("github");
-        for (variable, content) in [("GITHUB_EVENT_PATH", &*self.event.to_string()), ("GITHUB_OUTPUT", ""), ("GITHUB_STEP_SUMMARY", "")] {
+        for (variable, content) in [
+            ("GITHUB_EVENT_PATH", &*self.event.to_string()),
+            ("GITHUB_OUTPUT", ""),
+            ("GITHUB_STEP_SUMMARY", ""),
+        ] {
             std::fs::write(self.temporary.path().join(variable), content).unwrap();
             command.env(variable, self.temporary.path().join(variable));
         }

@@ -36,11 +36,23 @@ impl Model {
             assert_eq!((&*request.method, &*request.path), ("POST", "/v1/chat/completions"));
             let body = request.json();
             let said = |role: &str| {
-                let message = body["messages"].as_array().unwrap().iter().find(|message| message["role"] == role);
+                let message =
+                    body["messages"].as_array().unwrap().iter().find(|message| message["role"] == role);
                 message.map_or("", |message| message["content"].as_str().unwrap()).to_owned()
             };
-            let nth = *seen.lock().unwrap().entry(request.body.clone()).and_modify(|count| *count += 1).or_insert(0);
-            let ask = Ask { system: said("system"), user: said("user"), authorization: request.header("authorization").into(), body, nth };
+            let nth = *seen
+                .lock()
+                .unwrap()
+                .entry(request.body.clone())
+                .and_modify(|count| *count += 1)
+                .or_insert(0);
+            let ask = Ask {
+                system: said("system"),
+                user: said("user"),
+                authorization: request.header("authorization").into(),
+                body,
+                nth,
+            };
             log.lock().unwrap().push(ask.clone());
             present.read().unwrap()(&ask)
         });

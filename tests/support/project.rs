@@ -27,8 +27,15 @@ pub struct Outcome {
 
 impl Project {
     pub fn new(model: &Model) -> Self {
-        let variables = [("OPENAI_BASE_URL", &*model.url), ("OPENAI_API_KEY", API_KEY), ("PATH", &std::env::var("PATH").unwrap())];
-        Self { folder: tempfile::tempdir().unwrap(), variables: variables.map(|(name, value)| (name.into(), value.into())).into() }
+        let variables = [
+            ("OPENAI_BASE_URL", &*model.url),
+            ("OPENAI_API_KEY", API_KEY),
+            ("PATH", &std::env::var("PATH").unwrap()),
+        ];
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            variables: variables.map(|(name, value)| (name.into(), value.into())).into(),
+        }
     }
 
     /// Rows whose input, `q0` and so on, is also their expected answer, and a pinned model.
@@ -72,7 +79,11 @@ impl Project {
     /// The binary, with no variable of the machine's but PATH.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_eval-action"));
-        command.args(arguments.split_whitespace()).current_dir(self.folder.path()).env_clear().envs(self.variables.clone());
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(self.folder.path())
+            .env_clear()
+            .envs(self.variables.clone());
         command
     }
 
@@ -100,8 +111,14 @@ impl Project {
     }
 
     pub fn git(&self, arguments: &str) {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
-        let output = Command::new("git").args(identity).args(arguments.split(' ')).current_dir(self.folder.path()).output().unwrap();
+        let identity =
+            ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
+        let output = Command::new("git")
+            .args(identity)
+            .args(arguments.split(' '))
+            .current_dir(self.folder.path())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
     }
 }

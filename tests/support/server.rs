@@ -88,10 +88,15 @@ fn read_request(reader: &mut impl BufRead) -> Option<Request> {
     let first = lines.next()?;
     let (method, target) = first.split_once(' ')?;
     let url = url::Url::parse(&format!("http://host{}", target.split(' ').next()?)).ok()?;
-    let header = |line: String| line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()));
+    let header = |line: String| {
+        line.split_once(':').map(|(name, value)| (name.to_lowercase(), value.trim().to_owned()))
+    };
     let headers: HashMap<_, _> = lines.filter_map(header).collect();
     let mut body = Vec::new();
-    reader.take(headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?).read_to_end(&mut body).ok()?;
+    reader
+        .take(headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?)
+        .read_to_end(&mut body)
+        .ok()?;
     let query = url.query_pairs().into_owned().collect();
     Some(Request { method: method.to_owned(), path: url.path().to_owned(), query, headers, body })
 }

@@ -30,7 +30,8 @@ pub struct CacheEntry {
 impl Storage {
     /// A runtime token for a run that may write to the cache's `scope`.
     pub fn token(run: usize, scope: &str) -> String {
-        let claims = json!({"scp": format!("Actions.Other Actions.Results:{run}:job"), "run": run, "scope": scope});
+        let claims =
+            json!({"scp": format!("Actions.Other Actions.Results:{run}:job"), "run": run, "scope": scope});
         format!("e30.{}.signature", URL_SAFE_NO_PAD.encode(claims.to_string()))
     }
 
@@ -52,13 +53,23 @@ impl Storage {
         if let Some(name) = request.path.strip_prefix("/blob/") {
             return self.blob(request, name);
         }
-        let claims = request.header("authorization").split('.').nth(1).and_then(|claims| URL_SAFE_NO_PAD.decode(claims).ok());
+        let claims = request
+            .header("authorization")
+            .split('.')
+            .nth(1)
+            .and_then(|claims| URL_SAFE_NO_PAD.decode(claims).ok());
         let Some(claims) = claims.and_then(|claims| serde_json::from_slice::<Value>(&claims).ok()) else {
             return Response::json(401, json!({"code": "unauthenticated", "msg": "no token"}));
         };
-        let (run, scope) = (&runs[claims["run"].as_u64().unwrap() as usize - 1], claims["scope"].as_str().unwrap());
-        let response = match (request.path.strip_prefix("/twirp/github.actions.results.api.v1."), request.path.strip_prefix("/_apis/artifactcache/")) {
-            (Some(method), _) if !self.is_enterprise_server => self.twirp(method, &request.json(), url, run, scope),
+        let (run, scope) =
+            (&runs[claims["run"].as_u64().unwrap() as usize - 1], claims["scope"].as_str().unwrap());
+        let response = match (
+            request.path.strip_prefix("/twirp/github.actions.results.api.v1."),
+            request.path.strip_prefix("/_apis/artifactcache/"),
+        ) {
+            (Some(method), _) if !self.is_enterprise_server => {
+                self.twirp(method, &request.json(), url, run, scope)
+            }
             (_, Some(route)) if self.is_enterprise_server => self.first_version(request, route, url, scope),
             _ => None,
         };
@@ -68,13 +79,25 @@ impl Storage {
     /// As Azure does: a signed address takes no other credentials, and blocks count only once they are listed.
     fn blob(&mut self, request: &Request, name: &str) -> Response {
         match (&*request.method, request.parameter("comp")) {
-            _ if request.parameter("sig") != "s" || !request.header("authorization").is_empty() => return Response::bytes(403, ""),
-            ("GET", _) => return self.blobs.get(name).map_or(Response::bytes(404, ""), |blob| Response::bytes(200, blob.clone())),
-            ("PUT", "block") => self.blocks.insert((name.into(), request.parameter("blockid").into()), request.body.clone()),
+            _ if request.parameter("sig") != "s" || !request.header("authorization").is_empty() => {
+                return Response::bytes(403, "");
+            }
+            ("GET", _) => {
+                return self
+                    .blobs
+                    .get(name)
+                    .map_or(Response::bytes(404, ""), |blob| Response::bytes(200, blob.clone()));
+            }
+            ("PUT", "block") => {
+                self.blocks.insert((name.into(), request.parameter("blockid").into()), request.body.clone())
+            }
             ("PUT", "blocklist") => {
                 let list = String::from_utf8_lossy(&request.body);
                 let ids = list.split("<Latest>").skip(1).map(|rest| rest.split('<').next().unwrap());
-                self.blobs.insert(name.into(), ids.flat_map(|id| self.blocks[&(name.into(), id.into())].clone()).collect())
+                self.blobs.insert(
+                    name.into(),
+                    ids.flat_map(|id| self.blocks[&(name.into(), id.into())].clone()).collect(),
+                )
             }
             _ => return Response::bytes(400, ""),
         };
@@ -84,15 +107,25 @@ impl Storage {
     fn twirp(&mut self, method: &str, body: &Value, url: &str, run: &Value, scope: &str) -> Option<Response> {
         let text = |name: &str| body[name].as_str().unwrap_or_default();
         let upload = format!("upload-{}-{}", run["id"], text("name"));
-        let is_this_one = |artifact: &Value| artifact["name"] == text("name") && artifact["workflow_run"]["id"] == run["id"];
+        let is_this_one = |artifact: &Value| {
+            artifact["name"] == text("name") && artifact["workflow_run"]["id"] == run["id"]
+        };
         if method.starts_with("Artifact") {
-            assert_eq!((text("workflow_run_backend_id"), text("workflow_job_run_backend_id")), (&*run["id"].to_string(), "job"));
+            assert_eq!(
+                (text("workflow_run_backend_id"), text("workflow_job_run_backend_id")),
+                (&*run["id"].to_string(), "job")
+            );
         }
         let reply = match method {
             "ArtifactService/CreateArtifact" if self.artifacts.iter().any(is_this_one) => {
-                return Some(Response::json(409, json!({"code": "already_exists", "msg": "the name is taken"})));
+                return Some(Response::json(
+                    409,
+                    json!({"code": "already_exists", "msg": "the name is taken"}),
+                ));
             }
-            "ArtifactService/CreateArtifact" => json!({"ok": true, "signed_upload_url": format!("{url}/blob/{upload}?sig=s")}),
+            "ArtifactService/CreateArtifact" => {
+                json!({"ok": true, "signed_upload_url": format!("{url}/blob/{upload}?sig=s")})
+            }
             "ArtifactService/DeleteArtifact" => {
                 self.artifacts.iter_mut().find(|artifact| is_this_one(artifact))?["name"] = json!("deleted");
                 json!({"ok": true})
@@ -107,7 +140,8 @@ impl Storage {
             }
             "CacheService/FinalizeCacheEntryUpload" => {
                 let at = self.caches.iter().position(|entry| entry.key == text("key"))?;
-                self.caches[at].is_final = self.blobs[&format!("cache-{at}")].len().to_string() == text("size_bytes");
+                self.caches[at].is_final =
+                    self.blobs[&format!("cache-{at}")].len().to_string() == text("size_bytes");
                 json!({"ok": self.caches[at].is_final})
             }
             "CacheService/GetCacheEntryDownloadURL" => {
@@ -126,17 +160,28 @@ impl Storage {
         let id = route.strip_prefix("caches/").and_then(|id| id.parse::<usize>().ok());
         match (&*request.method, id) {
             ("GET", _) => {
-                if let Some(at) = self.find(&request.parameter("keys").split(',').collect::<Vec<_>>(), request.parameter("version"), scope) {
+                if let Some(at) = self.find(
+                    &request.parameter("keys").split(',').collect::<Vec<_>>(),
+                    request.parameter("version"),
+                    scope,
+                ) {
                     let CacheEntry { key, scope, .. } = &self.caches[at];
-                    return Some(Response::json(200, json!({"cacheKey": key, "scope": scope, "archiveLocation": format!("{url}/blob/cache-{at}?sig=s")})));
+                    return Some(Response::json(
+                        200,
+                        json!({"cacheKey": key, "scope": scope, "archiveLocation": format!("{url}/blob/cache-{at}?sig=s")}),
+                    ));
                 }
             }
-            ("POST", None) => return Some(Response::json(201, json!({"cacheId": self.reserve(&request.json(), scope)}))),
+            ("POST", None) => {
+                return Some(Response::json(201, json!({"cacheId": self.reserve(&request.json(), scope)})));
+            }
             ("PATCH", Some(at)) => {
                 assert_eq!(request.header("content-range"), format!("bytes 0-{}/*", request.body.len() - 1));
                 self.blobs.insert(format!("cache-{at}"), request.body.clone());
             }
-            ("POST", Some(at)) => self.caches[at].is_final = request.json()["size"] == self.blobs[&format!("cache-{at}")].len(),
+            ("POST", Some(at)) => {
+                self.caches[at].is_final = request.json()["size"] == self.blobs[&format!("cache-{at}")].len()
+            }
             _ => return None,
         }
         Some(Response::bytes(204, ""))
@@ -152,9 +197,16 @@ impl Storage {
 
     /// A run's own scope comes before the default branch's, and in each the newest entry wins.
     fn find(&self, prefixes: &[&str], version: &str, own: &str) -> Option<usize> {
-        let mut searches = [own, "refs/heads/main"].into_iter().flat_map(|scope| prefixes.iter().map(move |prefix| (scope, prefix)));
+        let mut searches = [own, "refs/heads/main"]
+            .into_iter()
+            .flat_map(|scope| prefixes.iter().map(move |prefix| (scope, prefix)));
         searches.find_map(|(scope, prefix)| {
-            self.caches.iter().rposition(|entry| entry.is_final && entry.scope == scope && entry.version == version && entry.key.starts_with(prefix))
+            self.caches.iter().rposition(|entry| {
+                entry.is_final
+                    && entry.scope == scope
+                    && entry.version == version
+                    && entry.key.starts_with(prefix)
+            })
         })
     }
 }

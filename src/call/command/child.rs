@@ -24,7 +24,8 @@ pub struct Running {
 impl Running {
     pub fn start(program: &Program, log: &Log) -> Result<Self, Fault> {
         let name = program.command.first().map_or("", String::as_str);
-        let cannot_start = |error: std::io::Error| FaultKind::BadTarget.because(format!("cannot start `{name}`: {error}"));
+        let cannot_start =
+            |error: std::io::Error| FaultKind::BadTarget.because(format!("cannot start `{name}`: {error}"));
         let folder = std::path::absolute(folder_or_here(&program.folder)).map_err(cannot_start)?;
         // Systems disagree on which folder a relative program is looked up in.
         let is_path = Path::new(name).components().count() > 1;
@@ -35,7 +36,8 @@ impl Running {
         #[cfg(unix)]
         command.process_group(0);
         let mut child = command.spawn().map_err(cannot_start)?;
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        let (Some(stdin), Some(stdout), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(cannot_start(std::io::ErrorKind::BrokenPipe.into()));
         };
@@ -61,7 +63,9 @@ impl Process {
         tokio::task::yield_now().await;
         match status.code() {
             Some(0) => Ok(()),
-            Some(UNREACHED_EXIT_CODE) => Err(FaultKind::Unreached.because("the program said unreached (exit code 75)")),
+            Some(UNREACHED_EXIT_CODE) => {
+                Err(FaultKind::Unreached.because("the program said unreached (exit code 75)"))
+            }
             _ => Err(FaultKind::Failed.because(format!("the program ended with {status}"))),
         }
     }

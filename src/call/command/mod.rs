@@ -58,7 +58,8 @@ impl ProgramBackend {
         let ended = async {
             process.succeeds().await?;
             tokio::time::sleep(LINGER).await;
-            Err(FaultKind::Failed.because("the program ended, but left a child process that holds its output open"))
+            Err(FaultKind::Failed
+                .because("the program ended, but left a child process that holds its output open"))
         };
         tokio::select! {
             read = stdout.read_to_end(&mut answer) => read.map(drop).map_err(broken_pipe)?,
@@ -77,7 +78,8 @@ impl ProgramBackend {
         })
         .find_map(Running::if_alive);
         let mut worker = idle.map_or_else(|| Running::start(&self.program, &attempt.log), Ok)?;
-        let question = format!("{}\n", serde_json::json!({"prompt": request.text(), "messages": request.messages}));
+        let question =
+            format!("{}\n", serde_json::json!({"prompt": request.text(), "messages": request.messages}));
         let exchange = async {
             worker.stdin.write_all(question.as_bytes()).await.ok()?;
             let mut stdout = (&mut worker.stdout).take(LARGEST_ANSWER + 1);
@@ -90,7 +92,9 @@ impl ProgramBackend {
                 match serde_json::from_slice::<WorkerReply>(&line) {
                     Ok(reply) if reply.is_complete() => return Some(Ok(reply)),
                     _ if line.is_empty() => return None,
-                    Ok(_) if line.starts_with(b"{") => return Some(Err(FaultKind::Failed.because(NO_ANSWER))),
+                    Ok(_) if line.starts_with(b"{") => {
+                        return Some(Err(FaultKind::Failed.because(NO_ANSWER)));
+                    }
                     // Libraries print. That is no reason to lose the row.
                     _ => (attempt.log)(String::from_utf8_lossy(&line).trim_end()),
                 }
@@ -120,7 +124,8 @@ impl Backend for ProgramBackend {
         };
         answer.unwrap_or_else(|_| {
             let seconds = attempt.timeout.as_secs_f64();
-            Err(FaultKind::Failed.because(format!("the program gave no answer within {seconds} s (`retry.timeout`){advice}")))
+            Err(FaultKind::Failed
+                .because(format!("the program gave no answer within {seconds} s (`retry.timeout`){advice}")))
         })
     }
 }
@@ -145,7 +150,9 @@ impl WorkerReply {
         let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let said = |field: Option<Value>| field.filter(|value| *value != false && *value != "").map(text);
         match (said(self.unreached), said(self.error), self.answer) {
-            (Some(reason), ..) => Err(FaultKind::Unreached.because(format!("the program said unreached: {reason}"))),
+            (Some(reason), ..) => {
+                Err(FaultKind::Unreached.because(format!("the program said unreached: {reason}")))
+            }
             (_, Some(reason), _) => Err(FaultKind::Failed.because(format!("the program said: {reason}"))),
             (_, _, Some(answer)) => Ok(Reply { cost_usd: self.cost_usd, ..text(answer).into() }),
             _ => Err(FaultKind::Failed.because(NO_ANSWER)),

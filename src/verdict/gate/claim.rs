@@ -56,12 +56,21 @@ impl<'a> Claim<'a> {
         claims
     }
 
-    fn new(contest: &'a Contest, series: &'a Series, is_slice: bool, rows: impl Iterator<Item = usize>) -> Self {
-        let (pairs, unreached): (Vec<_>, Vec<_>) =
-            rows.filter_map(|row| Some((row, series.pairs[row].as_ref()?))).partition(|(_, pair)| pair.candidate.is_some());
+    fn new(
+        contest: &'a Contest,
+        series: &'a Series,
+        is_slice: bool,
+        rows: impl Iterator<Item = usize>,
+    ) -> Self {
+        let (pairs, unreached): (Vec<_>, Vec<_>) = rows
+            .filter_map(|row| Some((row, series.pairs[row].as_ref()?)))
+            .partition(|(_, pair)| pair.candidate.is_some());
         let count = pairs.len() as f64;
         let threshold = match (series.is_spend, is_slice) {
-            (true, _) => series.tolerance.unwrap_or(SPEND_TOLERANCE) * pairs.iter().map(|(_, pair)| pair.base.abs()).sum::<f64>(),
+            (true, _) => {
+                series.tolerance.unwrap_or(SPEND_TOLERANCE)
+                    * pairs.iter().map(|(_, pair)| pair.base.abs()).sum::<f64>()
+            }
             (_, true) => (series.tolerance.unwrap_or(0.0) * count).max(FEWEST_LOST_ROWS - 2.0 * EPSILON),
             _ => series.tolerance.unwrap_or(NOTICEABLE_DROP) * count,
         };
@@ -103,18 +112,23 @@ impl<'a> Claim<'a> {
         let evidence = Evidence::gather(self, method, sample);
         let effect = evidence.effect();
         let slack = if self.is_slice { HALF_A_ROW } else { 0.0 };
-        let persists = self.has_dropped() && (method != Method::CandidateOnly || effect.loss > self.threshold - slack);
+        let persists =
+            self.has_dropped() && (method != Method::CandidateOnly || effect.loss > self.threshold - slack);
         let (mut status, mut wants_more) = (Status::Steady, false);
         if persists && effect.first_loss > self.threshold {
-            let chance = if self.is_deterministic(method) { 0.0 } else { evidence.p_value(self.contest.rows.len()) };
+            let chance =
+                if self.is_deterministic(method) { 0.0 } else { evidence.p_value(self.contest.rows.len()) };
             let early_looks = if method == Method::CandidateOnly { f64::from(MOST_PASSES) } else { 0.0 };
-            status = match (chance <= alpha * (1.0 - early_looks * EARLY_STOP), self.is_past_tolerance(&effect)) {
-                _ if method == Method::FirstAnswers && self.is_glaring() => Status::Regressed,
-                (true, true) => Status::Regressed,
-                (true, false) if !self.is_slice || self.is_large(&effect, LARGE_SLICE_DROP) => Status::Slipped,
-                (false, true) => Status::Unclear,
-                _ => Status::Steady,
-            };
+            status =
+                match (chance <= alpha * (1.0 - early_looks * EARLY_STOP), self.is_past_tolerance(&effect)) {
+                    _ if method == Method::FirstAnswers && self.is_glaring() => Status::Regressed,
+                    (true, true) => Status::Regressed,
+                    (true, false) if !self.is_slice || self.is_large(&effect, LARGE_SLICE_DROP) => {
+                        Status::Slipped
+                    }
+                    (false, true) => Status::Unclear,
+                    _ => Status::Steady,
+                };
             wants_more = status != Status::Regressed || chance > alpha * EARLY_STOP;
         } else if self.has_improved(report_alpha) {
             status = Status::Improved;
@@ -128,7 +142,8 @@ impl<'a> Claim<'a> {
             status = status.min(row_status);
         }
 
-        let lacks_retests = self.contest.lost_retests && self.needs_retests() && (status != Status::Regressed || wants_more);
+        let lacks_retests =
+            self.contest.lost_retests && self.needs_retests() && (status != Status::Regressed || wants_more);
         let finding = Finding {
             status,
             undecided: self.series.gated
@@ -146,15 +161,21 @@ impl<'a> Claim<'a> {
     }
 
     fn is_past_tolerance(&self, effect: &Effect) -> bool {
-        let is_lopsided = |among: usize| effect.loss >= normal_quantile(LOPSIDED_BY_CHANCE / among as f64) * effect.squares.sqrt();
+        let is_lopsided = |among: usize| {
+            effect.loss >= normal_quantile(LOPSIDED_BY_CHANCE / among as f64) * effect.squares.sqrt()
+        };
         if effect.first_loss <= self.threshold || effect.loss <= 0.0 {
             return false;
         }
         if self.is_slice {
             let stands_out = || self.is_large(effect, LARGE_SLICE_DROP) && !self.is_common_in_churn(effect);
-            return effect.loss > FEWEST_LOST_ROWS - HALF_A_ROW && (is_lopsided(self.contest.slices.len()) || stands_out());
+            return effect.loss > FEWEST_LOST_ROWS - HALF_A_ROW
+                && (is_lopsided(self.contest.slices.len()) || stands_out());
         }
-        self.series.is_spend || self.series.tolerance.is_some() || self.is_large(effect, LARGE_DROP) || is_lopsided(1)
+        self.series.is_spend
+            || self.series.tolerance.is_some()
+            || self.is_large(effect, LARGE_DROP)
+            || is_lopsided(1)
     }
 
     /// One row of twenty is not over five points, and a noisy second row must not tip it over.
@@ -166,16 +187,23 @@ impl<'a> Claim<'a> {
     /// Whether rows elsewhere break and mend so often that some slice among these would likely lose as many.
     fn is_common_in_churn(&self, effect: &Effect) -> bool {
         let moved = |pairs: &mut dyn Iterator<Item = &Pair>| {
-            pairs.fold([0.0; 3], |[rows, lost, won], pair| [rows + 1.0, lost + pair.gap().max(0.0), won - pair.gap().min(0.0)])
+            pairs.fold([0.0; 3], |[rows, lost, won], pair| {
+                [rows + 1.0, lost + pair.gap().max(0.0), won - pair.gap().min(0.0)]
+            })
         };
-        let (all, own) = (moved(&mut self.series.pairs.iter().flatten()), moved(&mut self.pairs.iter().map(|(_, pair)| *pair)));
+        let (all, own) = (
+            moved(&mut self.series.pairs.iter().flatten()),
+            moved(&mut self.pairs.iter().map(|(_, pair)| *pair)),
+        );
         let [rows, lost, won] = [0, 1, 2].map(|at| all[at] - own[at]);
-        let chance = binomial_tail(effect.loss.round() as u64, self.pairs.len() as u64, lost.min(won) / rows.max(1.0));
+        let chance =
+            binomial_tail(effect.loss.round() as u64, self.pairs.len() as u64, lost.min(won) / rows.max(1.0));
         chance * self.contest.slices.len() as f64 > LIKELY
     }
 
     fn is_glaring(&self) -> bool {
-        let is_large = self.first_loss > (GLARING_DROP * self.pairs.len() as f64 + EPSILON).max(FEWEST_LOST_ROWS - EPSILON);
+        let is_large = self.first_loss
+            > (GLARING_DROP * self.pairs.len() as f64 + EPSILON).max(FEWEST_LOST_ROWS - EPSILON);
         !self.is_slice && (self.series.tolerance.is_some() || (is_large && !self.series.is_spend))
     }
 
@@ -183,7 +211,8 @@ impl<'a> Claim<'a> {
     fn is_deterministic(&self, method: Method) -> bool {
         let answers: usize = self.series.pairs.iter().flatten().map(|pair| pair.candidate_again.len()).sum();
         let is_constant = |pair: &Pair| {
-            pair.candidate.is_none_or(|first| pair.candidate_again.iter().all(|again| (again - first).abs() <= EPSILON))
+            pair.candidate
+                .is_none_or(|first| pair.candidate_again.iter().all(|again| (again - first).abs() <= EPSILON))
         };
         method == Method::CandidateOnly
             && (self.contest.rounds == MOST_PASSES || answers >= ANSWERS_TO_SHOW_DETERMINISM)
@@ -212,7 +241,8 @@ impl<'a> Claim<'a> {
             effect.add(gap, gap, 1.0);
         }
         // Counted as answered, those rows would raise the threshold as well.
-        effect.first_loss -= self.threshold * self.unreached.len() as f64 / self.pairs.len().max(1) as f64 * f64::from(!self.is_slice);
+        effect.first_loss -= self.threshold * self.unreached.len() as f64 / self.pairs.len().max(1) as f64
+            * f64::from(!self.is_slice);
         matters && self.is_past_tolerance(&effect) != is_regressed
     }
 
@@ -222,11 +252,16 @@ impl<'a> Claim<'a> {
         let noise = self.changed().map(|(_, pair)| pair.gap().powi(2)).sum::<f64>() - self.first_loss.abs();
         // The k that solves k = z * sqrt(k + noise).
         let standing_out = |z: f64, noise: f64| (z * z + z * (z * z + 4.0 * noise.max(0.0)).sqrt()) / 2.0;
-        let lopsided = |noise| standing_out(normal_quantile(LOPSIDED_BY_CHANCE), noise).min(LARGE_DROP * count);
+        let lopsided =
+            |noise| standing_out(normal_quantile(LOPSIDED_BY_CHANCE), noise).min(LARGE_DROP * count);
         let rows = match self.contest.method {
             Method::BothSides => lopsided(noise / f64::from(RETESTS + 1)),
-            Method::CandidateOnly => lopsided(noise / 2.0).max(normal_quantile(alpha) * (noise.max(0.0) / 2.0).sqrt()),
-            Method::FirstAnswers => standing_out(normal_quantile(alpha), noise).min(GLARING_DROP * count).max(FEWEST_LOST_ROWS - 1.0),
+            Method::CandidateOnly => {
+                lopsided(noise / 2.0).max(normal_quantile(alpha) * (noise.max(0.0) / 2.0).sqrt())
+            }
+            Method::FirstAnswers => standing_out(normal_quantile(alpha), noise)
+                .min(GLARING_DROP * count)
+                .max(FEWEST_LOST_ROWS - 1.0),
         };
         ((rows.max(self.threshold).floor() + 1.0) / count).min(1.0)
     }
@@ -234,7 +269,8 @@ impl<'a> Claim<'a> {
 
 /// A must-pass row is lost when the candidate never recovers, and the base nearly always holds.
 fn must_pass_status(pair: &Pair, method: Method) -> Status {
-    let holds = |scores: &[f64]| scores.iter().filter(|&&score| score >= pair.base - pair.gap() / 2.0).count();
+    let holds =
+        |scores: &[f64]| scores.iter().filter(|&&score| score >= pair.base - pair.gap() / 2.0).count();
     let base_holds = method != Method::BothSides || 4 * holds(&pair.base_again) >= 3 * pair.base_again.len();
     let base_now = mean(pair.base_again.iter().copied()).unwrap_or(pair.base);
     match mean(pair.candidate_again.iter().copied()) {

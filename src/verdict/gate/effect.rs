@@ -50,7 +50,8 @@ struct Unit {
 
 impl Evidence {
     pub fn gather(claim: &Claim, method: Method, sample: &Sample) -> Self {
-        let varies = |pair: &Pair| pair.candidate_again.iter().any(|again| (again - pair.base).abs() > EPSILON);
+        let varies =
+            |pair: &Pair| pair.candidate_again.iter().any(|again| (again - pair.base).abs() > EPSILON);
         let has_moved = |pair: &Pair| pair.has_changed() || (method == Method::CandidateOnly && varies(pair));
         let key = |row: usize| claim.contest.rows[row].unit;
         let mut moved: Vec<_> = claim.pairs.iter().filter(|(_, pair)| has_moved(pair)).collect();
@@ -61,11 +62,17 @@ impl Evidence {
         let unpicked = || groups.iter().filter(|rows| !sample.picked.contains(&key(rows[0].0)));
         let sampled = unpicked().filter(|rows| is_retested(rows[0].1)).count();
         let stands_for = unpicked().count() as f64 / sampled as f64;
-        let mut evidence = Self { method, units: Vec::new(), other_drift: 0.0, is_base_stale: false, drifted: Vec::new() };
+        let mut evidence =
+            Self { method, units: Vec::new(), other_drift: 0.0, is_base_stale: false, drifted: Vec::new() };
         for rows in &groups {
             let pair = rows[1..].iter().fold(rows[0].1.clone(), |sum, (_, pair)| added(sum, pair));
             let weight = match is_retested(&pair) {
-                _ if method != Method::BothSides || sampled == 0 || sample.picked.contains(&key(rows[0].0)) => 1.0,
+                _ if method != Method::BothSides
+                    || sampled == 0
+                    || sample.picked.contains(&key(rows[0].0)) =>
+                {
+                    1.0
+                }
                 true => stands_for,
                 false => 0.0,
             };
@@ -78,7 +85,8 @@ impl Evidence {
     }
 
     fn set_drift_aside(&mut self, mut rows_of_units: impl Iterator<Item = impl Iterator<Item = usize>>) {
-        let shift = |unit: &Unit| Some(unit.weight * (unit.pair.base - mean(unit.pair.base_again.iter().copied())?));
+        let shift =
+            |unit: &Unit| Some(unit.weight * (unit.pair.base - mean(unit.pair.base_again.iter().copied())?));
         // A right-or-wrong row drifts whole or not at all. A graded one drifts a little, which shows only in the sum.
         let graded = self.units.iter().filter(|unit| unit.pair.gap().fract() != 0.0);
         let shifts: Moments = graded.filter_map(shift).collect();
@@ -111,7 +119,10 @@ impl Evidence {
             };
             let loss = match self.method {
                 Method::FirstAnswers => pair.gap(),
-                _ => overall(pair.base, &pair.base_again) - overall(pair.base - pair.gap(), &pair.candidate_again),
+                _ => {
+                    overall(pair.base, &pair.base_again)
+                        - overall(pair.base - pair.gap(), &pair.candidate_again)
+                }
             };
             effect.add(pair.gap(), loss, *weight);
         }
@@ -122,11 +133,12 @@ impl Evidence {
     pub fn p_value(&self, rows: usize) -> f64 {
         // Where there was drift, a first pair that was not retested may be drift as well.
         let trusts_lone_pairs = !self.is_base_stale && self.other_drift <= EPSILON;
-        p_value(self.units.iter().filter_map(|Unit { pair, .. }| match self.method {
-            Method::FirstAnswers => Some(Shuffled::flipped(pair.gap())),
-            Method::CandidateOnly => Some(luck::base_among_candidates(pair, rows >= ROWS_FOR_FULL_POWER)),
-            Method::BothSides => {
-                luck::both_sides(pair, self.is_base_stale).or_else(|| trusts_lone_pairs.then(|| Shuffled::flipped(pair.gap())))
+        p_value(self.units.iter().filter_map(|Unit { pair, .. }| {
+            match self.method {
+                Method::FirstAnswers => Some(Shuffled::flipped(pair.gap())),
+                Method::CandidateOnly => Some(luck::base_among_candidates(pair, rows >= ROWS_FOR_FULL_POWER)),
+                Method::BothSides => luck::both_sides(pair, self.is_base_stale)
+                    .or_else(|| trusts_lone_pairs.then(|| Shuffled::flipped(pair.gap()))),
             }
         }))
     }
@@ -145,7 +157,9 @@ fn has_drifted(pair: &Pair) -> bool {
 fn added(mut sum: Pair, other: &Pair) -> Pair {
     sum.base += other.base;
     sum.candidate = sum.candidate.zip(other.candidate).map(|(a, b)| a + b);
-    for (sums, more) in [(&mut sum.base_again, &other.base_again), (&mut sum.candidate_again, &other.candidate_again)] {
+    for (sums, more) in
+        [(&mut sum.base_again, &other.base_again), (&mut sum.candidate_again, &other.candidate_again)]
+    {
         sums.truncate(more.len());
         sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
     }

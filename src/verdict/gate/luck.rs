@@ -27,7 +27,8 @@ pub fn both_sides(pair: &Pair, ignore_first: bool) -> Option<Shuffled> {
     let first = if ignore_first { 0.0 } else { gap * steadiness };
 
     let fresh_part = |dealt_to_base: u32| {
-        let base_sum: f64 = (0..fresh.len()).filter(|at| dealt_to_base >> at & 1 == 1).map(|at| fresh[at]).sum();
+        let base_sum: f64 =
+            (0..fresh.len()).filter(|at| dealt_to_base >> at & 1 == 1).map(|at| fresh[at]).sum();
         let gap = base_sum / on_base as f64 - (pooled.sum - base_sum) / on_candidate as f64;
         let cleanness = (gap * gap / (4.0 * variance + EPSILON * EPSILON)).min(1.0);
         FRESH_WEIGHT * gap * cleanness.sqrt()
@@ -39,7 +40,8 @@ pub fn both_sides(pair: &Pair, ignore_first: bool) -> Option<Shuffled> {
 
 /// The base's stored answer as one more draw among the candidate's, any of which could have been it.
 pub fn base_among_candidates(pair: &Pair, favour_steady_rows: bool) -> Shuffled {
-    let answers: Vec<f64> = [pair.base].into_iter().chain(pair.candidate).chain(pair.candidate_again.iter().copied()).collect();
+    let answers: Vec<f64> =
+        [pair.base].into_iter().chain(pair.candidate).chain(pair.candidate_again.iter().copied()).collect();
     let center = mean(answers.iter().copied()).unwrap_or_default();
     let squares = answers.iter().map(|answer| (answer - center).powi(2));
     // This is 1 where a single answer differs from all others, and less the more evenly the answers split.

@@ -175,7 +175,8 @@ pub fn decide(contests: &[Contest], settings: &GateSettings) -> Decision {
     let claims: Vec<Vec<Claim>> = contests.iter().map(Claim::all_of).collect();
     let alphas = Alphas::shared_among(claims.iter().flatten(), settings.alpha);
     let in_doubt = claims.iter().filter(|claims| claims.iter().any(Claim::needs_retests)).count();
-    let budget = settings.retest_budget(contests.iter().map(|contest| contest.rows.len()).sum()) / in_doubt.max(1);
+    let budget =
+        settings.retest_budget(contests.iter().map(|contest| contest.rows.len()).sum()) / in_doubt.max(1);
 
     let (mut retests, mut decided) = (Vec::new(), Vec::new());
     for (index, (contest, claims)) in contests.iter().zip(&claims).enumerate() {
@@ -184,10 +185,19 @@ pub fn decide(contests: &[Contest], settings: &GateSettings) -> Decision {
             retests.push(Retest { contest: index, rows: sample.rows, rounds: 1..=RETESTS, both_sides: true });
             continue;
         }
-        let judged: Vec<_> = claims.iter().map(|claim| claim.judge(&sample, alphas.of(claim), settings.alpha)).collect();
-        if contest.rounds < sample.passes && !contest.lost_retests && judged.iter().any(|judged| judged.wants_more) {
+        let judged: Vec<_> =
+            claims.iter().map(|claim| claim.judge(&sample, alphas.of(claim), settings.alpha)).collect();
+        if contest.rounds < sample.passes
+            && !contest.lost_retests
+            && judged.iter().any(|judged| judged.wants_more)
+        {
             let next = contest.rounds + 1;
-            retests.push(Retest { contest: index, rows: sample.rows, rounds: next..=next, both_sides: false });
+            retests.push(Retest {
+                contest: index,
+                rows: sample.rows,
+                rounds: next..=next,
+                both_sides: false,
+            });
         }
         let mut findings: Vec<Findings> = Vec::new();
         for (claim, judged) in claims.iter().zip(judged) {
@@ -212,10 +222,14 @@ struct Alphas {
 
 impl Alphas {
     fn shared_among<'a>(claims: impl Iterator<Item = &'a Claim<'a>>, alpha: f64) -> Self {
-        let distinct: HashSet<_> = claims.filter_map(|claim| Some((claim.is_slice, claim.signature()?))).collect();
+        let distinct: HashSet<_> =
+            claims.filter_map(|claim| Some((claim.is_slice, claim.signature()?))).collect();
         let slices = distinct.iter().filter(|(is_slice, _)| *is_slice).count();
         let for_slices = if slices > 0 { alpha * SLICE_SHARE_OF_ALPHA } else { 0.0 };
-        Self { whole: (alpha - for_slices) / (distinct.len() - slices).max(1) as f64, slice: for_slices / slices.max(1) as f64 }
+        Self {
+            whole: (alpha - for_slices) / (distinct.len() - slices).max(1) as f64,
+            slice: for_slices / slices.max(1) as f64,
+        }
     }
 
     fn of(&self, claim: &Claim) -> f64 {

@@ -30,10 +30,13 @@ impl Sample {
 
     fn all_rows(in_doubt: &[&Claim], answers: usize) -> Self {
         let series = in_doubt.iter().map(|claim| &claim.series.pairs).enumerate();
-        let distinct = series.filter(|&(at, pairs)| at == 0 || !std::ptr::eq(pairs, &in_doubt[at - 1].series.pairs));
+        let distinct =
+            series.filter(|&(at, pairs)| at == 0 || !std::ptr::eq(pairs, &in_doubt[at - 1].series.pairs));
         let compared = distinct.flat_map(|(_, pairs)| pairs.iter().enumerate());
-        let rows: BTreeSet<usize> =
-            compared.filter(|(_, pair)| pair.as_ref().is_some_and(|pair| pair.candidate.is_some())).map(|(row, _)| row).collect();
+        let rows: BTreeSet<usize> = compared
+            .filter(|(_, pair)| pair.as_ref().is_some_and(|pair| pair.candidate.is_some()))
+            .map(|(row, _)| row)
+            .collect();
         let passes = (answers / rows.len().max(1)).min(MOST_PASSES.into()) as u8;
         let rows = rows.into_iter().filter(|_| passes > 0).collect();
         Self { method: Method::CandidateOnly, rows, picked: HashSet::new(), passes }
@@ -43,7 +46,8 @@ impl Sample {
     fn changed_rows(contest: &Contest, in_doubt: &[&Claim], room: usize) -> Self {
         let unit = |row: usize| contest.rows[row].unit;
         let changed = |claim: &Claim| claim.changed().map(|(row, _)| *row).collect::<Vec<_>>();
-        let must_pass: BTreeSet<usize> = in_doubt.iter().flat_map(|claim| claim.broken_must_pass()).map(|(row, _)| *row).collect();
+        let must_pass: BTreeSet<usize> =
+            in_doubt.iter().flat_map(|claim| claim.broken_must_pass()).map(|(row, _)| *row).collect();
         let mut picked: HashSet<u128> = must_pass.iter().map(|&row| unit(row)).take(room).collect();
 
         let dropped = || in_doubt.iter().filter(|claim| claim.has_dropped());
@@ -51,7 +55,8 @@ impl Sample {
         let starkness = |claim: &Claim| claim.first_loss / (claim.changed().count() as f64).sqrt();
         slices.sort_by(|a, b| starkness(b).total_cmp(&starkness(a)));
         for slice in slices {
-            let units: HashSet<u128> = changed(slice).into_iter().map(unit).filter(|unit| !picked.contains(unit)).collect();
+            let units: HashSet<u128> =
+                changed(slice).into_iter().map(unit).filter(|unit| !picked.contains(unit)).collect();
             // Half of the room stays for the sample, which has to stand for all other rows.
             if picked.len() + units.len() <= room / 2 {
                 picked.extend(units);
@@ -60,9 +65,13 @@ impl Sample {
 
         let wanted: BTreeSet<usize> = dropped().flat_map(|claim| changed(claim)).chain(must_pass).collect();
         // Units are hashes, so their order is a random one, and the same on every run.
-        let others: BTreeSet<u128> = wanted.iter().map(|&row| unit(row)).filter(|unit| !picked.contains(unit)).collect();
+        let others: BTreeSet<u128> =
+            wanted.iter().map(|&row| unit(row)).filter(|unit| !picked.contains(unit)).collect();
         let sampled: HashSet<u128> = others.into_iter().take(room - picked.len()).collect();
-        let rows = wanted.into_iter().filter(|&row| picked.contains(&unit(row)) || sampled.contains(&unit(row))).collect();
+        let rows = wanted
+            .into_iter()
+            .filter(|&row| picked.contains(&unit(row)) || sampled.contains(&unit(row)))
+            .collect();
         Self { method: Method::BothSides, rows, picked, passes: 0 }
     }
 }
