@@ -66,7 +66,7 @@ fn a_workbooks_cells_read_as_they_were_typed() {
             (ExcelDateTime::from_ymd(2024, 1, 2).unwrap(), Format::new().set_num_format("dd/mm/yy hh:mm"));
         sheet.write(3, 1, 3).unwrap().write(4, 1, true).unwrap().write(5, 1, 0.1 + 0.2).unwrap();
         sheet.write_with_format(6, 1, &day, &format).unwrap();
-        sheet.write_with_format(7, 1, &day.and_hms(3, 4, 0).unwrap(), &format).unwrap();
+        sheet.write_with_format(7, 1, day.and_hms(3, 4, 0).unwrap(), &format).unwrap();
         sheet.write(8, 1, Formula::new("=2*21").set_result("42")).unwrap();
     };
     assert_eq!(
