@@ -53,7 +53,14 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
                 header.len(),
             )));
         }
-        let cells = positions.iter().map(|&at| Cell::Text(record.get(at).unwrap_or("").to_owned())).collect();
+        let cell = |&at: &usize| {
+            let text = record.get(at).unwrap_or("");
+            // A space before the header as well belongs to the separator, and is no indentation.
+            Cell::Text(
+                text.strip_prefix(' ').filter(|_| header[at].starts_with(' ')).unwrap_or(text).to_owned(),
+            )
+        };
+        let cells = positions.iter().map(cell).collect();
         rows.push(Row { number, line: Some(lines.line), cells });
     }
     Ok(Table { place: "row", rows })

@@ -27,6 +27,7 @@ fn each_way_of_saving_a_table_gives_the_same_rows() {
         ("titled.txt", "Export of May\n\nId|Text|Label\n1|cafe\u{301}, s'il vous plaît|café\n2|007|007".as_bytes()),
         ("windows.tsv", &encoding_rs::WINDOWS_1252.encode(tabs).0),
         ("unicode.txt", &utf_16),
+        ("spaced.csv", "Label; Text\ncafé; café, s'il vous plaît\n007; 007".as_bytes()),
         ("lines.jsonl", "{\"text\": \"café, s'il vous plaît\", \"label\": \"café\"}\n\n{\"text\": \"007\", \"label\": [\"7\", \"007\"]}".as_bytes()),
         ("array.json", r#"[{"Text": "caf\u00e9, s'il vous plaît", "Label": "café"}, {"Text": "007", "Label": "007"}]"#.as_bytes()),
     ] {
