@@ -117,6 +117,9 @@ fn load_plan(config: &Path, environment: &Environment) -> Result<Plan> {
 }
 
 fn load_baseline(path: &Path) -> Result<Results> {
+    if path.is_dir() {
+        return Err(Error::Config(format!("{} is a folder. Give the results.json in it", path.display())));
+    }
     let results = Results::load(path)?;
     results.check_complete().map_err(|error| error.at(path.display()))?;
     Ok(results)

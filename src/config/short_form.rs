@@ -192,6 +192,19 @@ fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
     }
     let mut warnings: Vec<_> = warnings.iter().map(|issue| format!("{}: {issue}", dataset.path)).collect();
     for metric in metrics {
+        let doubts: Vec<_> = dataset
+            .records
+            .iter()
+            .filter_map(|record| Some((record.number, metric.doubt(record)?)))
+            .collect();
+        if let Some(&(_, (level, doubt))) = doubts.first() {
+            let rows = some_of(doubts.iter().map(|(number, _)| number), 8);
+            let message = format!("{}: row {rows}: for `{}`, {doubt}", dataset.path, metric.spec.label);
+            if level == Level::Error {
+                return Err(Error::Data(message));
+            }
+            warnings.push(message);
+        }
         let labelled = || dataset.records.iter().filter(|record| !metric.expected(record).is_empty());
         let unusable: Vec<_> =
             labelled().filter(|record| !metric.applies_to(record)).map(|record| record.number).collect();

@@ -26,7 +26,7 @@ use table::{Table, Wanted};
 pub struct DatasetSpec {
     /// The data file.
     pub path: String,
-    /// A workbook's sheet. The first by default.
+    /// A workbook's sheet. The first visible one by default.
     pub sheet: Option<Sheet>,
     /// A text table's separator.
     pub delimiter: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, ExcelDateTime, Range, Reader};
+use calamine::{Data, ExcelDateTime, Range, Reader, SheetVisible};
 
 use super::Sheet;
 use super::table::{Cell, HEADER_SEARCH_ROWS, HeaderSearch, Row, Table, Wanted, same_name};
@@ -15,7 +15,9 @@ pub fn read(bytes: &[u8], sheet: Option<&Sheet>, wanted: &[Wanted]) -> Result<Ta
     };
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(unreadable)?;
     let names = workbook.sheet_names();
-    let name = choose_sheet(&names, sheet)?;
+    let first_visible =
+        workbook.sheets_metadata().iter().position(|sheet| sheet.visible == SheetVisible::Visible);
+    let name = choose_sheet(&names, sheet.unwrap_or(&Sheet::Index(first_visible.unwrap_or(0))))?;
     let values = workbook.worksheet_range(name).map_err(unreadable)?;
     let formulas = workbook.worksheet_formula(name).map_err(unreadable)?;
     read_sheet(&values, &formulas, wanted).map_err(|error| match names.len() {
@@ -24,15 +26,12 @@ pub fn read(bytes: &[u8], sheet: Option<&Sheet>, wanted: &[Wanted]) -> Result<Ta
     })
 }
 
-fn choose_sheet<'a>(names: &'a [String], sheet: Option<&Sheet>) -> Result<&'a String> {
+fn choose_sheet<'a>(names: &'a [String], sheet: &Sheet) -> Result<&'a String> {
     let named = |wanted: &str| names.iter().find(|name| same_name(name, wanted));
     let (found, wanted) = match sheet {
-        None => (names.first(), "0".to_owned()),
         // YAML reads a sheet called 2024 as a number.
-        Some(Sheet::Index(index)) => {
-            (names.get(*index).or_else(|| named(&index.to_string())), index.to_string())
-        }
-        Some(Sheet::Name(name)) => (named(name), name.clone()),
+        Sheet::Index(index) => (names.get(*index).or_else(|| named(&index.to_string())), index.to_string()),
+        Sheet::Name(name) => (named(name), name.clone()),
     };
     found.ok_or_else(|| {
         Error::Data(format!(

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::registry::{Definition, options};
 use super::{Normalizer, Sample, Scale, Scorer, Tally, hit};
+use crate::data::Level;
 use crate::error::{Error, Result};
 
 pub const DEFINITION: Definition = Definition {
@@ -16,7 +17,9 @@ pub const DEFINITION: Definition = Definition {
     build,
 };
 
-const NEGATIONS: [&str; 4] = ["not", "non", "never", "neither"];
+const NEGATIONS: [&str; 5] = ["not", "cannot", "non", "never", "neither"];
+const BETWEEN_NEGATION_AND_LABEL: [&str; 12] =
+    ["a", "an", "the", "be", "really", "very", "at", "all", "look", "seem", "sound", "like"];
 /// Words that follow the label A, and never the article.
 const NEVER_AFTER_ARTICLE: [&str; 9] = ["is", "was", "and", "or", "because", "since", "as", "seems", "would"];
 
@@ -46,6 +49,13 @@ impl Scorer for Accuracy {
     fn score(&self, sample: &Sample) -> Option<Tally> {
         let answer = sample.answer.and_then(|answer| self.reading(answer));
         Some(hit(sample.references.iter().any(|reference| self.reading(reference) == answer)))
+    }
+
+    fn doubt(&self, reference: &str) -> Option<(Level, &'static str)> {
+        let is_stray = !self.labels.is_empty()
+            && extract_label(&self.normalizer.apply(reference), &self.labels).is_none();
+        is_stray
+            .then_some((Level::Warning, "the expected answer is not among the `labels`. Correct one of them"))
     }
 
     fn reading(&self, text: &str) -> Option<String> {
@@ -100,7 +110,8 @@ fn is_whole_word(text: &str, span: &Range<usize>) -> bool {
 
 fn is_negated(before: &str) -> bool {
     let mut words = before.rsplit([' ', '-', '"', '*', '`']).filter(|word| !word.is_empty());
-    let word = words.find(|word| !matches!(*word, "a" | "an" | "the")).unwrap_or_default().to_lowercase();
+    let word =
+        words.find(|word| !BETWEEN_NEGATION_AND_LABEL.contains(word)).unwrap_or_default().to_lowercase();
     NEGATIONS.contains(&&*word) || word.ends_with("n't") || word.ends_with("n’t")
 }
 
@@ -123,6 +134,7 @@ mod tests {
             ("positive or negative", "positive,negative", None),
             ("it is not positive", "positive,negative", None),
             ("it isn't positive but negative", "positive,negative", Some("negative")),
+            ("it doesn't look like spam", "spam,ham", None),
             ("this is not spam", "spam,not spam", Some("not spam")),
             ("card_arrival_late", "card_arrival", None),
             ("it is a close call, but i'd say b", "a,b,d", Some("b")),

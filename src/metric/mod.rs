@@ -17,7 +17,7 @@ pub use accuracy::extract_label;
 pub use normalize::Normalizer;
 pub use registry::{Definition, find};
 
-use crate::data::{Layout, Record};
+use crate::data::{Layout, Level, Record};
 use crate::error::{Error, Result};
 use extract::Extractor;
 
@@ -51,6 +51,11 @@ pub trait Scorer: Send + Sync {
     /// A text as this metric compares it, or none if it holds nothing to compare.
     fn reading(&self, text: &str) -> Option<String> {
         Some(text.to_owned())
+    }
+
+    /// What is wrong with a reference, if scoring against it could mislead.
+    fn doubt(&self, _reference: &str) -> Option<(Level, &'static str)> {
+        None
     }
 
     /// How tallies become a score.
@@ -191,6 +196,11 @@ impl Metric {
     pub fn applies_to(&self, record: &Record) -> bool {
         self.answer_key.is_none()
             || self.references(record).iter().any(|text| self.scorer.reading(text).is_some())
+    }
+
+    /// What is wrong with the row's references, if scoring against them could mislead.
+    pub fn doubt(&self, record: &Record) -> Option<(Level, &'static str)> {
+        self.references(record).iter().find_map(|text| self.scorer.doubt(text))
     }
 
     /// The tally of an answer, or of a failed row where `answer` is none.

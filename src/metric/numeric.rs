@@ -6,6 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::registry::{Definition, options};
 use super::{Sample, Scale, Scorer, Tally, hit};
+use crate::data::Level;
 use crate::error::{Error, Result};
 use crate::stats::EPSILON;
 
@@ -14,7 +15,7 @@ pub const DEFINITION: Definition =
 
 /// A sign counts only where it is not a dash between two things, as in 5-10 or 16-3.
 const NUMBER: &str = r"(?x)
-    (?: (?:^|[^0-9A-Za-z)%]) (?<minus>[-−]) [$€£¥]? )?
+    (?: (?:^|[^0-9A-Za-z)%]) (?<minus>[-−–]) [$€£¥]? )?
     (?<digits> (?:[0-9]{1,3} (?:,[0-9]{3})+ (?-u:\b) | [0-9]+) (?:\.[0-9]+)? | (?-u:\B) \.[0-9]+ )
     (?<exponent> [eE][-+]?[0-9]{1,3} (?-u:\b) )?";
 
@@ -58,13 +59,25 @@ impl Scorer for Numeric {
         Some(hit(answer.is_some_and(|answer| references.any(|reference| self.agree(&answer, &reference)))))
     }
 
+    /// Of `12,50`, `1/2` or `1 000` only the end would be read, and many a wrong answer ends the same.
+    fn doubt(&self, reference: &str) -> Option<(Level, &'static str)> {
+        let core = reference.trim_matches(|letter: char| !letter.is_ascii_digit());
+        let is_one_quantity =
+            core.chars().all(|letter| letter.is_ascii_digit() || ".,/:' \u{A0}\u{202F}".contains(letter));
+        let advice =
+            "the expected number can be read in two ways. Write it with a decimal point, such as 1250.5";
+        (is_one_quantity && !core.contains(", ") && self.number.find_iter(core).count() > 1)
+            .then_some((Level::Error, advice))
+    }
+
     /// The last number, in its shortest spelling.
     fn reading(&self, text: &str) -> Option<String> {
         // Full-width digits become digits. The rest stays, or m² would end in the number 2.
         let widened = |letter: char| ('\u{FF01}'..='\u{FF5E}').contains(&letter);
         let narrow =
             |letter: char| if widened(letter) { letter.nfkc().next().unwrap_or(letter) } else { letter };
-        let text: String = text.chars().map(narrow).collect();
+        // LaTeX writes a thousand as 1{,}000.
+        let text = text.chars().map(narrow).collect::<String>().replace("{,}", ",");
         let found = self.number.captures_at(&text, self.number.find_iter(&text).last()?.start())?;
         let mut digits = found["digits"].replace(',', "");
         if let Some(exponent) = found.name("exponent") {
@@ -98,6 +111,7 @@ mod tests {
             ("about .5", "0.5"),
             ("see above.5", "5"),
             ("1.5e3", "1500"),
+            (r"\boxed{1{,}000}", "1000"),
             ("４２ m²", "42"),
             ("-0.0", "0"),
             ("9007199254740993001", "9007199254740993001"),

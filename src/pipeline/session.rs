@@ -1,15 +1,13 @@
 //! The requests of one run, in order: first answers, the base's missing ones, then the retests that the gate asks for.
 
-use std::collections::HashSet;
-
 use futures_util::future::join_all;
 
 use super::side::{self, Job, Side};
 use super::{Event, Observer};
-use crate::call::{Access, Answers, Endpoint, Fingerprint, Target, Trust};
+use crate::call::{Access, Answers, Endpoint, Fingerprint, Target};
 use crate::config::{Plan, Task};
 use crate::metric::Metric;
-use crate::results::{Results, Run, Scoring, TaskResults, Trial, trials_of};
+use crate::results::{Results, Scoring, TaskResults, Trial, trials_of};
 use crate::runner::Runner;
 use crate::verdict::gate::{self, Contest, Decision, Findings, Method, Retest};
 use crate::verdict::{Comparison, Lineup, Partner, Subject, evidence};
@@ -88,7 +86,7 @@ impl<'a> Session<'a> {
             );
             bout.partner.method = if bout.base.is_some() { Method::BothSides } else { Method::CandidateOnly };
 
-            let new_version = new_model_version(run, bout.partner.run);
+            let new_version = bout.partner.new_model_version(run);
             let salt = new_version.map(|version| Fingerprint::of([version])).unwrap_or_default();
             let is_lacking = |&row: &usize| {
                 let has_answer =
@@ -251,16 +249,6 @@ fn access(target: &Target) -> Option<&Access> {
         Answers::Asked(access) => Some(access),
         _ => None,
     }
-}
-
-/// The version that the provider now serves under the base's model name, if the base's answers are of another.
-fn new_model_version<'a>(run: &'a Run, base: &'a Run) -> Option<&'a str> {
-    let versions =
-        |run: &'a Run| run.trials.iter().filter_map(|trial| trial.reply()?.model_version.as_deref());
-    let name = |run: &'a Run| run.target.model.as_ref().map(|model| (&model.name, model.address));
-    let known: HashSet<&str> = versions(base).collect();
-    let is_comparable = base.target.trust == Trust::Pinned && name(run) == name(base) && !known.is_empty();
-    versions(run).filter(|version| is_comparable && !known.contains(version)).max()
 }
 
 /// Adds trials in their place. One that is there already gives way.

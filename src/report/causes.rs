@@ -1,8 +1,6 @@
 //! Why the verdict is what it is, in words for someone who knows no statistics. The worst cause is the headline.
 
 use super::markup::{code, quoted, word};
-use super::rows::Movement;
-use super::scores::Spending;
 use super::{Reporter, numbers};
 use crate::metric::Scale;
 use crate::results::{Trial, trials_of};
@@ -20,7 +18,7 @@ pub struct Cause {
 }
 
 impl Cause {
-    fn new(what: String, detail: impl Into<Option<String>>) -> Self {
+    pub fn new(what: String, detail: impl Into<Option<String>>) -> Self {
         Self { what, detail: detail.into() }
     }
 }
@@ -34,8 +32,11 @@ impl Reporter<'_> {
         gated.sort_by(|a, b| a.delta.unwrap_or(0.0).total_cmp(&b.delta.unwrap_or(0.0)));
         causes.extend(gated.into_iter().filter_map(|score| self.drop_of(score)));
         let concerns = self.assessment.concerns.iter();
-        let relevant =
-            concerns.filter(|concern| !self.is_incomplete() || concern.verdict() == Verdict::Incomplete);
+        let has_stopped = concerns.clone().any(|concern| matches!(concern, Concern::Stopped(_)));
+        let relevant = concerns.filter(|concern| match concern {
+            Concern::Unreached { .. } => !has_stopped,
+            _ => !self.is_incomplete() || concern.verdict() == Verdict::Incomplete,
+        });
         causes.extend(relevant.map(|concern| (concern.verdict(), self.concern(concern))));
         causes.sort_by_key(|(verdict, _)| *verdict);
         causes.into_iter().map(|(_, cause)| cause).collect()
@@ -89,114 +90,6 @@ impl Reporter<'_> {
             && self.wholes().all(|score| score.delta.unwrap_or(0.0).abs() <= EPSILON)
     }
 
-    /// The worst that happened to a metric: on must-pass rows, on all rows, or in a slice.
-    fn drop_of(&self, whole: &Score) -> Option<(Verdict, Cause)> {
-        let loss = |score: &Score| score.delta.unwrap_or(0.0) * score.shared_rows as f64;
-        let worst_slice =
-            self.slices_of(whole).min_by(|a, b| a.status.cmp(&b.status).then(loss(a).total_cmp(&loss(b))));
-        let score = worst_slice.filter(|slice| slice.status < whole.status).unwrap_or(whole);
-        let (subject, _) = score.place?;
-        let subject = &self.assessment.subjects[subject];
-        let name = self.name_of(score);
-        let size = numbers::size_of_change(score.scale, score.delta?, score.baseline?);
-        let fell = format!("{name} {} {size}", if score.scale == Scale::Share { "fell" } else { "rose" });
-        let broke = self.broken_rows(score, None);
-        let lost = &score.finding.as_ref()?.must_pass_lost;
-        let what = match (&score.slice, worst_slice.filter(|slice| slice.status == Status::Regressed)) {
-            _ if !lost.is_empty() => {
-                let ids = some_of(lost.iter().map(|&row| code(&subject.task.dataset.records[row].id)), 3);
-                format!("{} broke on {name}: {ids}", count(lost.len(), "must-pass row"))
-            }
-            _ if score.status > Status::Unclear => return None,
-            _ if score.scale != Scale::Share => format!("{fell}{}", self.swap(score)),
-            (Some(slice), _) => {
-                format!(
-                    "{fell} in {}: {} of its {} broke",
-                    code(slice),
-                    self.broken_rows(whole, Some(score)),
-                    count(score.shared_rows, "row")
-                )
-            }
-            _ if score.status == Status::Unclear && self.is_must_pass_in_doubt(score) => {
-                format!("a must-pass row may have broken on {name}")
-            }
-            (None, Some(slice)) => {
-                let share = match self.broken_rows(whole, Some(slice)) {
-                    all if all >= broke => "all".to_owned(),
-                    some => format!("{some} of them"),
-                };
-                let slice = code(slice.slice.as_deref().unwrap_or_default());
-                format!("{fell}{}: {} broke, {share} in {slice}", self.swap(score), count(broke, "row"))
-            }
-            (None, None) => format!("{fell}{}: {} broke", self.swap(score), count(broke, "row")),
-        };
-        let was_retested = subject.comparison.as_ref()?.contest.rounds > 0;
-        Some(match score.status {
-            Status::Regressed => (Verdict::Failed, Cause::new(what, None)),
-            Status::Slipped => {
-                let detail = "The loss is real, but small or about evened out by rows that got better, so the build passes.";
-                (Verdict::Warning, Cause::new(what, detail.to_owned()))
-            }
-            _ => {
-                let why = if was_retested {
-                    "Asking again did not rule that out"
-                } else {
-                    "These answers were not asked for again"
-                };
-                let detail = format!("{why}, so the build passes. More rows would tell.");
-                (Verdict::Warning, Cause::new(format!("{what}, which may be luck"), detail))
-            }
-        })
-    }
-
-    fn is_must_pass_in_doubt(&self, score: &Score) -> bool {
-        let is_must_pass = |listed: &super::rows::Listed| {
-            self.assessment.subjects[listed.subject].task.dataset.records[listed.row].must_pass
-        };
-        let visible = score.finding.as_ref().map_or(0.0, |finding| finding.visible_drop);
-        -score.delta.unwrap_or(0.0) < visible && self.movements.iter().any(|(_, listed)| is_must_pass(listed))
-    }
-
-    /// The rows that broke for good, or else all that scored worse.
-    fn broken_rows(&self, whole: &Score, slice: Option<&Score>) -> usize {
-        let rows = slice.and_then(|slice| {
-            let dataset = &self.assessment.subjects[slice.place?.0].task.dataset;
-            evidence::slices(dataset).swap_remove(slice.slice.as_ref()?)
-        });
-        let broken = self.movements.iter().filter(|(movement, listed)| {
-            *movement == Movement::Broke
-                && whole.place == listed.metric.map(|metric| (listed.subject, metric))
-                && rows.as_ref().is_none_or(|rows| rows.binary_search(&listed.row).is_ok())
-        });
-        Some(broken.count()).filter(|&broken| broken > 0).or(slice.unwrap_or(whole).broke).unwrap_or(0)
-    }
-
-    /// ` with new in place of old, at 60% less cost`, where the model was swapped.
-    fn swap(&self, score: &Score) -> String {
-        let swap = || {
-            let subject = &self.assessment.subjects[score.place?.0];
-            let (new, old) = (&subject.run.target, &subject.comparison.as_ref()?.partner.run.target);
-            let (new, old) = match new.model.as_ref().zip(old.model.as_ref()) {
-                Some((new, old)) if new.name != old.name => (&new.name, &old.name),
-                _ => Some((&new.label, &old.label)).filter(|(new, old)| new != old)?,
-            };
-            let cost = Spending::of(subject, Scale::Dollars)
-                .filter(|_| score.scale == Scale::Share)
-                .and_then(|cost| {
-                    let (baseline, delta) = (cost.baseline?, cost.value - cost.baseline?);
-                    let direction = if delta < 0.0 { "less" } else { "more" };
-                    (delta.abs() > baseline / 100.0).then(|| {
-                        format!(
-                            ", at {} {direction} cost",
-                            numbers::size_of_change(Scale::Dollars, delta, baseline)
-                        )
-                    })
-                });
-            Some(format!(" with {} in place of {}{}", code(new), code(old), cost.unwrap_or_default()))
-        };
-        swap().unwrap_or_default()
-    }
-
     fn concern(&self, concern: &Concern) -> Cause {
         let (base, scores) = (&self.base, &self.assessment.scores);
         match concern {
@@ -222,8 +115,8 @@ impl Reporter<'_> {
                 Cause::new(format!("{} is {value}{unit}, {side} of {bound}", self.name_of(score)), None)
             }
             Concern::FewRowsPair { paired, of } => Cause::new(
-                format!("only {} of the {} of {base} can be compared", thousands(*paired), count(*of, "row")),
-                "The rest were removed, or their input changed. A score on other rows says little about this change.".to_owned(),
+                format!("only {} of the {} of {base} are still in the data", thousands(*paired), count(*of, "row")),
+                "The rest were removed, rewritten or left without a label, so the evaluation itself is a new one.".to_owned(),
             ),
             Concern::RowsRemoved { rows, wrong } => Cause::new(
                 match wrong {
@@ -231,7 +124,7 @@ impl Reporter<'_> {
                     _ if wrong == rows => format!("{} removed from the data that {base} got wrong", count(*rows, "row")),
                     _ => format!("{} removed from the data, of which {base} got {wrong} wrong", count(*rows, "row")),
                 },
-                "Both sides are scored on the rows that remain, so removing rows does not count as a gain.".to_owned(),
+                "A row counts as removed if its input was edited or its label emptied. Both sides are scored on the same rows, so this is no gain.".to_owned(),
             ),
             Concern::Removed { kind, name } => Cause::new(format!("the {kind} {} is no longer checked", code(name)), None),
             Concern::LooserGate(keys) => Cause::new(format!("the gate was loosened: {}", some_of(keys.iter().map(|key| code(key)), 5)), None),
@@ -247,7 +140,19 @@ impl Reporter<'_> {
                 format!("the baseline is {} behind {base}", count(*distance, "commit")),
                 "Those commits have no stored results, and what they changed is counted as part of this change.".to_owned(),
             ),
-            Concern::NothingGated => Cause::new("answers were collected, but no metric checks them".into(), "Add one to `metrics`.".to_owned()),
+            Concern::NewMustPassWrong { subject, rows } => {
+                let subject = &self.assessment.subjects[*subject];
+                let ids = some_of(rows.iter().map(|&row| code(&subject.task.dataset.records[row].id)), 3);
+                Cause::new(
+                    format!("{} wrong{}: {ids}", count(rows.len(), "new must-pass row"), self.of_model(subject)),
+                    format!("There is no answer from {base} to compare with, so it is only a warning."),
+                )
+            }
+            Concern::UncountedFailures { subject, rows } => Cause::new(
+                format!("{}{} newly failed with an error", count(*rows, "row"), self.of_model(&self.assessment.subjects[*subject])),
+                "`count_failed: false` leaves them out of the score.".to_owned(),
+            ),
+            Concern::NothingGated => Cause::new("answers were collected, but no metric checks them".into(), "List one in `metrics`, without `gate: false`.".to_owned()),
         }
     }
 
@@ -256,7 +161,9 @@ impl Reporter<'_> {
         let subject = &self.assessment.subjects[subject];
         let trials = &subject.run.trials;
         let in_retests = !trials.iter().any(|trial| trial.is_first() && reason_of(trial).is_some());
-        let considered = || trials.iter().filter(|trial| trial.is_first() != in_retests);
+        // Once a program has crashed often enough, its other rows are not tried.
+        let was_tried = |trial: &Trial| reason_of(trial).is_some() || trial.unreached().is_none();
+        let considered = || trials.iter().filter(|trial| trial.is_first() != in_retests && was_tried(trial));
         let mut reasons: Vec<&str> = considered().filter_map(reason_of).collect();
         reasons.sort_unstable();
         let commonest = reasons.chunk_by(|a, b| a == b).max_by_key(|equal| equal.len()).map(|equal| equal[0]);

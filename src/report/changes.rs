@@ -1,5 +1,6 @@
 //! What differs from the baseline: the config and the data.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -7,9 +8,11 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Reporter;
 use super::markup::{Text, code};
+use super::rows::Listed;
 use super::view::Fold;
 use crate::call::Trust;
 use crate::text::{count, shorten, some_of};
+use crate::verdict::evidence;
 
 const CONTEXT_LINES: usize = 2;
 const LONGEST_LINE: usize = 300;
@@ -77,6 +80,16 @@ impl Reporter<'_> {
         let new_rows = self.rows_where(|subject| {
             subject.comparison.iter().flat_map(|comparison| comparison.lineup.added()).collect::<Vec<_>>()
         });
+        let is_wrong = |listed: &&Listed| {
+            let subject = &self.assessment.subjects[listed.subject];
+            listed.metric.is_some_and(|metric| {
+                evidence::is_wrong(&subject.run.trials, listed.row, metric, &subject.metrics[metric])
+            })
+        };
+        let wrong: HashSet<usize> = new_rows.iter().filter(is_wrong).map(|listed| listed.row).collect();
+        if let Some(added) = counts.first_mut().filter(|_| !wrong.is_empty()) {
+            *added += &format!(" ({} answered wrongly)", wrong.len());
+        }
         let counts = counts.join(", ");
         let fold = Fold {
             title: format!("Data: {counts}"),

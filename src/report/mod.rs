@@ -2,6 +2,7 @@
 
 mod causes;
 mod changes;
+mod drops;
 mod markdown;
 mod markup;
 mod notice;
@@ -212,7 +213,11 @@ impl Reporter<'_> {
             causes.map(|cause| format!("Also, {}. {}", cause.what, cause.detail.unwrap_or_default()));
         let hint =
             self.presentation.hint_if_incomplete.clone().filter(|_| self.is_incomplete()).map(|hint| hint.0);
-        let notes = self.acceptance().into_iter().chain(detail).chain(other_causes).chain(hint);
+        let is_strict =
+            self.assessment.results.gate.strict && matches!(verdict, Verdict::Warning | Verdict::NoBaseline);
+        let strict = is_strict.then(|| "`gate.strict` is on, so this fails the build.".to_owned());
+        let notes = self.acceptance().into_iter().chain(detail).chain(other_causes).chain(strict).chain(hint);
+        let notes = notes.chain(self.new_model_versions());
         let (broken, row_folds) = self.row_tables(brief);
         let folds =
             self.config_fold().into_iter().chain(row_folds).chain(data_fold).chain(self.slices_fold());

@@ -10,6 +10,7 @@ use crate::call::{Finish, Reply, Trust};
 use crate::runner::Requests;
 use crate::text::{count, thousands};
 use crate::verdict::Verdict;
+use crate::verdict::gate::Method;
 
 const SHORT_COMMIT: usize = 7;
 
@@ -69,6 +70,20 @@ impl Reporter<'_> {
         })
     }
 
+    pub(super) fn new_model_versions(&self) -> impl Iterator<Item = String> {
+        self.assessment.subjects.iter().filter_map(|subject| {
+            let comparison = subject
+                .comparison
+                .as_ref()
+                .filter(|comparison| comparison.contest.method == Method::BothSides)?;
+            let version = code(comparison.partner.new_model_version(subject.run)?);
+            Some(format!(
+                "The provider now serves {version}, so {} was asked afresh wherever the requests differ.",
+                self.base
+            ))
+        })
+    }
+
     /// Who accepted the failure, or that an earlier acceptance no longer holds.
     pub(super) fn acceptance(&self) -> Option<String> {
         if let Some(lapsed) = &self.assessment.lapsed {
@@ -110,7 +125,7 @@ impl Reporter<'_> {
             }
             Verdict::Incomplete => [
                 Some(
-                    "Once the cause is gone, `eval-action run --resume` asks only for what is missing."
+                    "Once the cause is gone, add `--resume` to the same command, and it asks only for what is missing."
                         .into(),
                 ),
                 None,

@@ -131,7 +131,11 @@ impl Reporter<'_> {
         });
         let scores =
             Some(crate::text::some_of(parts, MOST_SCORES_IN_SUMMARY)).filter(|scores| !scores.is_empty());
-        let sentences = scores.map(|scores| scores + ".").into_iter().chain(self.sensitivity());
+        let firsts =
+            self.assessment.results.runs().flat_map(|run| &run.trials).filter(|trial| trial.is_first());
+        let errors = Some(firsts.filter_map(Trial::failure).count()).filter(|&errors| errors > 0);
+        let errors = errors.map(|errors| format!("{} failed with an error.", count(errors, "request")));
+        let sentences = scores.map(|scores| scores + ".").into_iter().chain(errors).chain(self.sensitivity());
         Text(sentences.collect::<Vec<_>>().join(" "))
     }
 

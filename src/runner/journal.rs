@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -15,6 +15,8 @@ const NEW_RUN: &str = "\"new run\"";
 pub struct Journal {
     file: File,
     path: PathBuf,
+    /// What goes before this run's first call. A run that gets no answer leaves the last one open to resuming.
+    opening: Mutex<Vec<u8>>,
 }
 
 /// What a journal held.
@@ -58,17 +60,22 @@ impl Journal {
         }
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(Error::io("read", path))?;
-        if !bytes.is_empty() {
-            let separator = if resume { "\n".to_owned() } else { format!("\n{NEW_RUN}\n") };
-            file.write_all(separator.as_bytes()).map_err(Error::io("write", path))?;
-        }
-        Ok((Self { file, path: path.to_owned() }, Unfinished::parse(&bytes)))
+        let opening = match resume {
+            _ if bytes.is_empty() => String::new(),
+            true => "\n".to_owned(),
+            false => format!("\n{NEW_RUN}\n"),
+        };
+        Ok((
+            Self { file, path: path.to_owned(), opening: Mutex::new(opening.into()) },
+            Unfinished::parse(&bytes),
+        ))
     }
 
     /// One write a call: the system keeps it even if this process is killed.
     pub(super) fn append(&self, call: &Call) -> Result<()> {
         let write = || {
-            let mut line = serde_json::to_vec(call)?;
+            let mut line = std::mem::take(&mut *super::lock(&self.opening));
+            serde_json::to_writer(&mut line, call)?;
             line.push(b'\n');
             (&self.file).write_all(&line)
         };

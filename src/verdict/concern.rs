@@ -5,7 +5,7 @@ use super::gate::Status;
 use super::{Lineup, Score, Subject, Verdict, loosening};
 use crate::config::GateSettings;
 use crate::metric::Scale;
-use crate::results::{Results, TaskResults, Trial};
+use crate::results::{Draw, Results, TaskResults, Trial, trials_of};
 use crate::stats::EPSILON;
 
 /// The drop against the baseline's own stored score that deserves a warning, unless the user set a tolerance.
@@ -70,6 +70,20 @@ pub enum Concern {
     },
     /// The baseline is this many commits older than the base, and those commits may have changed the scores.
     OldBaseline(usize),
+    /// Must-pass rows are wrong, and the baseline has no answer to them.
+    NewMustPassWrong {
+        /// Whose rows.
+        subject: usize,
+        /// Which ones.
+        rows: Vec<usize>,
+    },
+    /// Rows that the baseline answered now fail, and no gated metric counts that.
+    UncountedFailures {
+        /// Whose rows.
+        subject: usize,
+        /// How many.
+        rows: usize,
+    },
     /// Answers were collected, and nothing may fail the build.
     NothingGated,
 }
@@ -145,6 +159,36 @@ pub(super) fn about_scores(subjects: &[Subject], scores: &[Score], gate: &GateSe
     concerns
 }
 
+/// Trouble on rows that no comparison covers.
+pub(super) fn about_uncompared_rows(subjects: &[Subject]) -> Vec<Concern> {
+    let mut concerns = Vec::new();
+    let compared = subjects.iter().enumerate().filter(|(_, subject)| subject.comparison.is_some());
+    for (subject, Subject { task, run, metrics, .. }) in compared {
+        let gated = || {
+            metrics
+                .iter()
+                .enumerate()
+                .filter(|(_, metric)| metric.spec.common.gate && metric.scale == Scale::Share)
+        };
+        let base_answered =
+            |row| trials_of(&run.base_trials, row).iter().any(|trial| trial.reply().is_some());
+        let must_pass = (0..task.dataset.records.len()).filter(|&row| task.dataset.records[row].must_pass);
+        let new = must_pass.filter(|&row| trials_of(&run.base_trials, row).is_empty());
+        let rows: Vec<usize> = new
+            .filter(|&row| gated().any(|(at, metric)| evidence::is_wrong(&run.trials, row, at, metric)))
+            .collect();
+        concerns.extend((!rows.is_empty()).then_some(Concern::NewMustPassWrong { subject, rows }));
+
+        if !gated().any(|(_, metric)| metric.spec.common.count_failed) {
+            let failed =
+                run.trials.iter().filter(|trial| trial.draw == Draw::default() && trial.failure().is_some());
+            let rows = failed.filter(|trial| base_answered(trial.row)).count();
+            concerns.extend((rows > 0).then_some(Concern::UncountedFailures { subject, rows }));
+        }
+    }
+    concerns
+}
+
 /// What the baseline checked and this run does not.
 pub(super) fn about_coverage(
     results: &Results,
@@ -190,12 +234,10 @@ fn about_rows(task: &TaskResults, lineup: &Lineup) -> Option<Concern> {
         return Some(Concern::FewRowsPair { paired: of - lost.len(), of });
     }
     let metrics = lineup.base.scorers().unwrap_or_default();
-    let quality = metrics.iter().position(|metric| metric.scale == Scale::Share);
+    let quality = metrics.iter().enumerate().find(|(_, metric)| metric.scale == Scale::Share);
     let was_wrong = |&&row: &&usize| {
-        let trials =
-            lineup.base.runs.iter().filter_map(|run| crate::results::trials_of(&run.trials, row).first());
-        let mut scores = trials.filter_map(|trial| metrics[quality?].aggregate(&trial.scores[quality?]));
-        scores.any(|score| score < 0.5)
+        let mut runs = lineup.base.runs.iter();
+        quality.is_some_and(|(at, metric)| runs.any(|run| evidence::is_wrong(&run.trials, row, at, metric)))
     };
     (!lost.is_empty())
         .then(|| Concern::RowsRemoved { rows: lost.len(), wrong: lost.iter().filter(was_wrong).count() })

@@ -83,6 +83,13 @@ pub fn base_failed(base_trials: &[Trial]) -> bool {
     firsts.peek().is_some() && firsts.all(|trial| trial.failure().is_some())
 }
 
+/// Whether a row's first answers are more wrong than right, by the metric at `at`.
+pub fn is_wrong(trials: &[Trial], row: usize, at: usize, metric: &Metric) -> bool {
+    let firsts = trials_of(trials, row).iter().filter(|trial| trial.is_first());
+    let score = metric.aggregate(firsts.filter_map(|trial| trial.scores[at].as_ref()));
+    metric.scale == Scale::Share && score.is_some_and(|score| score < 0.5)
+}
+
 /// The hash of a row's first requests on both sides.
 pub fn unit(run: &Run, row: usize) -> Fingerprint {
     let first = |trials| trials_of(trials, row).first().and_then(|trial| trial.calls.first());

@@ -29,7 +29,8 @@ pub fn of_task(
     let (old_slices, new_slices) = (&lineup.base.dataset.layout.slices, &task.dataset.layout.slices);
     let lost_slices = old_slices.len() > new_slices.len()
         && old_slices.iter().any(|old| !new_slices.iter().any(|new| same_name(old, new)));
-    let lost_must_pass = lineup.records(&task.dataset).any(|(_, old, new)| old.must_pass && !new.must_pass);
+    let lost_must_pass = lineup.records(&task.dataset).any(|(_, old, new)| old.must_pass && !new.must_pass)
+        || lineup.removed.iter().any(|&row| lineup.base.dataset.records[row].must_pass);
     let mut keys = named("mapping", [("slices", lost_slices), ("must_pass", lost_must_pass)]);
     for metric in &task.metrics {
         let Some(old) = lineup.base.metrics.iter().find(|old| old.label == metric.label) else {

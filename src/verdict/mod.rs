@@ -151,6 +151,7 @@ impl<'a> Assessment<'a> {
         concerns.extend(
             baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
         );
+        concerns.extend(concern::about_uncompared_rows(&subjects));
         let ancestry = circumstances.ancestry;
         concerns.extend(
             ancestry

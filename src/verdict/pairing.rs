@@ -1,6 +1,6 @@
 //! Which row, and which target, of the baseline each one of this run is compared with.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::gate::Method;
@@ -35,14 +35,14 @@ impl<'a> Lineup<'a> {
     pub fn find(baseline: &'a Results, task: &TaskResults) -> Option<Self> {
         let base = baseline.tasks.iter().find(|base| base.key == task.key)?;
         let (base_rows, removed) = pair_rows(&base.dataset, &task.dataset);
-        let left = base
-            .runs
-            .iter()
-            .filter(|run| task.runs.iter().all(|other| other.target.label != run.target.label));
-        let best_that_left = left.max_by(|a, b| merit(base, a).total_cmp(&merit(base, b)));
+        let (left, came) = (without_namesake(base, task), without_namesake(task, base));
+        // The best that came takes the place of the best that left, and so on down. Any extra one meets the best.
         let partner = |run: &Run| {
-            let namesake = base.runs.iter().find(|other| other.target.label == run.target.label);
-            namesake.or(best_that_left).map(|run| Partner { run, method: Method::FirstAnswers })
+            let partner = match came.iter().position(|other| std::ptr::eq(*other, run)) {
+                Some(rank) => left.get(rank).or(left.first()).copied(),
+                None => base.runs.iter().find(|other| other.target.label == run.target.label),
+            };
+            partner.map(|run| Partner { run, method: Method::FirstAnswers })
         };
         Some(Self { base, base_rows, removed, partners: task.runs.iter().map(partner).collect() })
     }
@@ -92,10 +92,32 @@ impl<'a> Partner<'a> {
         if name(candidate) == name(&self.run.target) { candidate } else { &self.run.target }
     }
 
+    /// The version that the provider now serves under the base's model name, if the base's answers are of another.
+    pub fn new_model_version<'b>(&self, run: &'b Run) -> Option<&'b str>
+    where
+        'a: 'b,
+    {
+        let versions =
+            |run: &'b Run| run.trials.iter().filter_map(|trial| trial.reply()?.model_version.as_deref());
+        let name = |run: &'b Run| run.target.model.as_ref().map(|model| (&model.name, model.address));
+        let known: HashSet<&str> = versions(self.run).collect();
+        let is_comparable =
+            self.run.target.trust == Trust::Pinned && name(run) == name(self.run) && !known.is_empty();
+        versions(run).filter(|version| is_comparable && !known.contains(version)).max()
+    }
+
     /// Whether `trial` and the base's may have been put to different code or different requests.
     pub fn may_differ(&self, trial: &Trial, base_trial: &Trial) -> bool {
         self.run.target.trust == Trust::Opaque || !trial.asks_same_as(base_trial)
     }
+}
+
+/// The runs of `task` whose label `other` lacks, best first.
+fn without_namesake<'a>(task: &'a TaskResults, other: &TaskResults) -> Vec<&'a Run> {
+    let lacks = |run: &&Run| other.runs.iter().all(|other| other.target.label != run.target.label);
+    let mut runs: Vec<&Run> = task.runs.iter().filter(lacks).collect();
+    runs.sort_by(|a, b| merit(task, b).total_cmp(&merit(task, a)));
+    runs
 }
 
 /// A stored run's score on its first metric of quality.

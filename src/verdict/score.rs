@@ -177,11 +177,11 @@ fn stored_baseline<'a>(
     let is_marked_down = |&row: &usize| {
         let (trial, base) = (trials_of(&run.trials, row).first()?, trials_of(&run.base_trials, row).first()?);
         let text = |trial: &'a Trial| trial.reply().map(|reply| &reply.text);
-        let has_changed = partner.may_differ(trial, base) && text(trial) != text(base);
-        Some(
-            has_changed
-                && stored(&[lineup.base_rows[row]?])? > over(&run.base_trials, &[row], at, metric)? + EPSILON,
-        )
+        let base_row = lineup.base_rows[row]?;
+        // A base that was asked afresh can score lower with the scoring unchanged.
+        let is_stored = trials_of(&partner.run.trials, base_row).first()?.asks_same_as(base);
+        let has_changed = is_stored && partner.may_differ(trial, base) && text(trial) != text(base);
+        Some(has_changed && stored(&[base_row])? > over(&run.base_trials, &[row], at, metric)? + EPSILON)
     };
     shared.iter().find(|row| is_marked_down(row) == Some(true))?;
     stored(&shared.iter().filter_map(|&row| lineup.base_rows[row]).collect::<Vec<_>>())

@@ -53,7 +53,8 @@ fn braces_in_a_row_are_only_text() {
 
 fn workbook(fill: impl FnOnce(&mut rust_xlsxwriter::Worksheet), rows: u32) -> Vec<u8> {
     let mut workbook = Workbook::new();
-    let sheet = workbook.add_worksheet();
+    workbook.add_worksheet().set_hidden(true).write_row(0, 0, ["Text", "Label"]).unwrap();
+    let sheet = workbook.add_worksheet().set_active(true);
     sheet.write(0, 0, "A title").unwrap().write_row(2, 1, ["Text", "Label"]).unwrap();
     sheet.write_column(3, 2, (0..rows).map(|_| "x")).unwrap();
     fill(sheet);
@@ -129,4 +130,23 @@ fn recorded_answers_join_by_id_and_need_no_request() {
 
     project.edit("data.csv", "\n2,", "\n1,");
     project.run("run").refused(&["rows 2, 3", "duplicate_id"]);
+}
+
+#[test]
+fn an_expected_answer_that_could_mislead_its_metric_is_named() {
+    let project = Project::of_echoes(&Model::echo(), 1);
+    project.configure("openai/m", "metrics: [{name: accuracy, labels: [q1, q2]}]");
+    assert!(
+        project
+            .run("run")
+            .log
+            .contains("row 1: for `accuracy`, the expected answer is not among the `labels`")
+    );
+    project.configure("openai/m", "metrics: [numeric]");
+    for (expected, code) in
+        [("12,50 €", 2), ("1/2", 2), ("1 000", 2), ("1.000,5", 2), ("$1,250.50", 0), ("3 + 4 = 7", 0)]
+    {
+        project.write("data.jsonl", format!(r#"{{"input": "7", "expected_output": "{expected}"}}"#));
+        assert_eq!(project.run("run").code, code, "{expected}");
+    }
 }

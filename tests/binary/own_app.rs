@@ -143,3 +143,33 @@ fn workers_live_long_and_one_that_dies_is_replaced() {
     assert_eq!(outcome.score()["value"], 96.0 / 99.0);
     assert!(project.read("starts").lines().count() <= 4 && outcome.log.contains("| Loading the index..."));
 }
+
+#[test]
+fn trouble_on_rows_that_cannot_be_compared_is_never_silent() {
+    let project = project(10, APP, "");
+    let mapping = "mapping: {input: input, expected: expected_output, must_pass: vital}";
+    project.edit("data.jsonl", "}", r#", "vital": false}"#);
+    project.configure(APP, mapping);
+    project.store_baseline();
+    project
+        .write("data.jsonl", project.read("data.jsonl") + r#"{"input": "new", "expected_output": "other"}"#);
+    project.against_baseline().expect(0, "passed").says(&["1 row added (1 answered wrongly)"]);
+    project.edit("data.jsonl", r#""other""#, r#""other", "vital": true"#);
+    project.against_baseline().expect(0, "warning").says(&["1 new must-pass row wrong: `11`"]);
+
+    project.configure(APP, "metrics: [{name: exact_match, count_failed: false}]");
+    project.store_baseline();
+    write_app(&project, "q1|q2) exit 1;;");
+    project.against_baseline().expect(0, "warning").says(&["2 rows newly failed with an error"]);
+}
+
+#[test]
+fn a_worker_may_log_in_json_but_never_reply_twice() {
+    let project = project(20, WORKER, "");
+    let worker =
+        |extra: &str| format!(r#"while read -r line; do printf '%s\n' '{extra}' '{{"answer": "q0"}}'; done"#);
+    project.write("app.sh", worker(r#"{"level": "warn", "error": "slow"}"#));
+    assert_eq!(project.run("run").expect(0, "no_baseline").score()["value"], 0.05);
+    project.write("app.sh", worker(r#"{"answer": "draft"}"#));
+    project.run("run").expect(3, "incomplete").says(&["two replies"]);
+}

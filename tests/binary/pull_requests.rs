@@ -169,7 +169,8 @@ fn a_new_model_version_has_the_base_asked_afresh() {
         reply["model"] = json!("served-2");
         Response::json(200, reply)
     });
-    assert_eq!(project.against_baseline().expect(1, "failed").score()["status"], "regressed");
+    let outcome = project.against_baseline().expect(1, "failed").says(&["now serves `served-2`"]);
+    assert_eq!(outcome.score()["status"], "regressed");
 }
 
 #[test]

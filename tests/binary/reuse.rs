@@ -128,3 +128,16 @@ fn a_file_that_cannot_be_a_baseline_is_refused_before_any_request() {
     project.run("run --out base").refused(&["format 2"]);
     assert!(model.take().is_empty());
 }
+
+#[test]
+fn a_run_that_gets_no_answer_leaves_the_one_before_it_open_to_resuming() {
+    let model =
+        Model::start(|ask| if ask.user == "q0" { refuse(500, "error", "Down") } else { say(&ask.user) });
+    let project = Project::of_echoes(&model, 10);
+    project.configure("openai/m", "");
+    project.run("run").expect(3, "incomplete").says(&["add `--resume` to the same command"]);
+    model.behave(|_| refuse(401, "invalid_api_key", "No"));
+    project.run("run").expect(3, "incomplete");
+    model.behave(|ask| say(&ask.user));
+    assert_eq!(project.run("run --resume").expect(0, "no_baseline").report["requests"]["sent"], 1);
+}

@@ -49,7 +49,7 @@ fn a_small_real_loss_is_a_warning_unless_the_gate_is_strict() {
         change(100, "", breaks::<2>).0.expect(0, "warning").says(&["`q1`"]).score()["status"],
         "slipped"
     );
-    change(100, "gate: {strict: true}", breaks::<2>).0.expect(1, "warning");
+    change(100, "gate: {strict: true}", breaks::<2>).0.expect(1, "warning").says(&["`gate.strict` is on"]);
     change(100, "", breaks::<3>).0.expect(1, "failed");
 }
 
@@ -82,6 +82,7 @@ fn a_must_pass_row_fails_the_build_once_its_loss_is_confirmed() {
         .0
         .expect(1, "failed")
         .says(&["1 must-pass row broke", "`1` (must pass)"]);
+    change(100, mapping, breaks::<30>).0.says(&["30 rows broke, including 1 must-pass row (`1`)"]);
     change(300, mapping, |ask| (row(ask) == 0 && ask.nth == 0).then(|| say("wrong"))).0.expect(0, "passed");
     change(300, mapping, |ask| (row(ask) == 0).then(|| refuse(500, "error", "Down")))
         .0
@@ -205,4 +206,19 @@ fn two_files_compare_by_their_first_answers() {
     let reversed =
         project.run("compare .eval/results.json base/results.json --out compared").expect(0, "passed");
     assert_eq!(reversed.says(&["exact_match rose 4.0 points"]).score()["status"], "improved");
+}
+
+#[test]
+fn models_that_are_swapped_together_each_meet_their_predecessor() {
+    let model = Model::start(|ask| {
+        let is_weak = ask.body["model"].as_str().unwrap().starts_with("weak");
+        breaks::<10>(ask).filter(|_| is_weak).unwrap_or_else(|| say(&ask.user))
+    });
+    let project = Project::of_echoes(&model, 40);
+    project.configure("openai/strong, openai/weak", "");
+    project.store_baseline();
+    project.configure("openai/weak2, openai/strong2", "");
+    project.against_baseline().expect(0, "passed");
+    project.configure("openai/weak2", "");
+    project.against_baseline().expect(1, "failed").says(&["`weak2` in place of `strong`"]);
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use futures_util::FutureExt;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
@@ -78,6 +79,12 @@ impl ProgramBackend {
         })
         .find_map(Running::if_alive);
         let mut worker = idle.map_or_else(|| Running::start(&self.program, &attempt.log), Ok)?;
+        let unread = worker.stdout.fill_buf().now_or_never().and_then(Result::ok).unwrap_or_default();
+        if unread.split(|&byte| byte == b'\n').any(|line| WorkerReply::parse(line).is_some()) {
+            // Every later answer would go to the wrong row.
+            return Err(FaultKind::BadTarget
+                .because("the program printed two replies to one request. Print exactly one"));
+        }
         let question =
             format!("{}\n", serde_json::json!({"prompt": request.text(), "messages": request.messages}));
         let exchange = async {
@@ -89,14 +96,11 @@ impl ProgramBackend {
                 if stdout.limit() == 0 {
                     return Some(Err(too_large()));
                 }
-                match serde_json::from_slice::<WorkerReply>(&line) {
-                    Ok(reply) if reply.is_complete() => return Some(Ok(reply)),
-                    _ if line.is_empty() => return None,
-                    Ok(_) if line.starts_with(b"{") => {
-                        return Some(Err(FaultKind::Failed.because(NO_ANSWER)));
-                    }
+                match WorkerReply::parse(&line) {
+                    Some(reply) => return Some(Ok(reply)),
+                    None if line.is_empty() => return None,
                     // Libraries print. That is no reason to lose the row.
-                    _ => (attempt.log)(String::from_utf8_lossy(&line).trim_end()),
+                    None => (attempt.log)(String::from_utf8_lossy(&line).trim_end()),
                 }
             }
         };
@@ -139,11 +143,16 @@ struct WorkerReply {
     error: Option<Value>,
     unreached: Option<Value>,
     cost_usd: Option<f64>,
+    #[serde(alias = "severity", alias = "levelname")]
+    level: Option<Value>,
 }
 
 impl WorkerReply {
-    fn is_complete(&self) -> bool {
-        self.answer.is_some() || self.error.is_some() || self.unreached.is_some()
+    /// None for a line of the program's log: anything but a JSON object, or one with a `level`.
+    fn parse(line: &[u8]) -> Option<Self> {
+        let reply: Self =
+            serde_json::from_slice(line).ok().filter(|_| line.trim_ascii_start().starts_with(b"{"))?;
+        (reply.answer.is_some() || reply.level.is_none()).then_some(reply)
     }
 
     fn into_result(self) -> Result<Reply, Fault> {
