@@ -95,8 +95,7 @@ impl Scrubber {
     pub fn new(environment: &Environment, named: &[String]) -> Result<Self> {
         let mut values: Vec<&str> = named.iter().chain(&environment.withheld).map(|value| &**value).collect();
         for (name, value) in environment.variables() {
-            let name = name.to_ascii_uppercase();
-            if SECRET_NAME_PARTS.iter().any(|part| name.contains(part)) {
+            if is_secret_name(name) {
                 values.push(value);
             }
             values.extend(url_credentials(value));
@@ -162,6 +161,12 @@ impl Scrubber {
     }
 }
 
+/// Whether a name says that its value is a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
+}
+
 /// The forms in which a secret comes back: as it is, inside JSON, inside a URL, and a line at a time.
 fn spellings(secret: &str) -> Vec<String> {
     let json = serde_json::Value::from(secret).to_string();
@@ -184,10 +189,10 @@ pub fn url_credentials(url: &str) -> Vec<&str> {
     let login = authority.rsplit_once('@').map(|(login, _)| login);
     let password = login.and_then(|login| Some(login.split_once(':')?.1));
     let query = rest.split_once('?').map_or("", |(_, query)| query);
-    let in_query = query.split('&').filter_map(|pair| pair.split_once('=')).filter(|(name, _)| {
-        let name = name.to_ascii_uppercase();
-        name == "SIG" || SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
-    });
+    let in_query = query
+        .split('&')
+        .filter_map(|pair| pair.split_once('='))
+        .filter(|(name, _)| name.eq_ignore_ascii_case("sig") || is_secret_name(name));
     login.into_iter().chain(password).chain(in_query.map(|(_, value)| value)).collect()
 }
 

@@ -1,4 +1,5 @@
 # An app that needs the job's Python, as a `command` target.
+name: eval
 on: {pull_request: {}, merge_group: {}, push: {branches: [main]}}
 permissions: {contents: read, actions: read, pull-requests: write, checks: write}
 

@@ -10,4 +10,4 @@ jobs:
   publish:
     runs-on: ubuntu-latest
     steps:
-      - uses: org/eval-action@v1 # With the same `config` and `name` as there, if you set them.
+      - uses: org/eval-action@v1 # With the same `config`, `name` and `forks` as there, if you set them.

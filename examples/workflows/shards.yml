@@ -1,4 +1,5 @@
 # One evaluation across four machines, with one comment.
+name: eval
 on: {pull_request: {}, merge_group: {}, push: {branches: [main]}}
 permissions: {contents: read, actions: read, pull-requests: write, checks: write}
 env:

@@ -11,6 +11,7 @@ pub async fn run(environment: &Environment) -> Result<u8> {
     let progress = Progress::new();
     let notify = |notice: Notice| match notice {
         Notice::Warning(message) => console::command(&message_command("warning", message)),
+        Notice::Note(note) => console::log(note),
         Notice::Annotation(annotation) => console::command(&annotation_command(annotation)),
         Notice::Report(report, fails_job) => {
             progress.finish();

@@ -36,10 +36,12 @@ impl Action<'_> {
             Trigger::MergeGroup { base_sha, .. } => Some(base_sha.clone()),
             _ => None,
         };
-        let mut content = None;
+        let (mut content, tracked_name) = (None, self.checkout.tracked_name(path));
         if let Some(base) = at_base {
-            content = history::file(&self.api, &base, path).await?;
-            if content.is_none() && history::file(&self.api, &self.tested_commit(), path).await?.is_some() {
+            content = history::file(&self.api, &base, tracked_name).await?;
+            if content.is_none()
+                && history::file(&self.api, &self.tested_commit(), tracked_name).await?.is_some()
+            {
                 let remark =
                     Text::ours("This pull request adds the `baseline` file, and cannot be its own baseline.");
                 return Ok(Ok(Found { remarks: vec![remark], ..Found::default() }));
@@ -93,27 +95,33 @@ impl Action<'_> {
             };
             ancestor = parent;
             if let Some(results) = self.stored(&ancestor, &mut found.remarks).await? {
-                let changed = history::changed_files(&self.api, &ancestor, &base).await.ok().flatten();
-                let is_read = |file: &PathBuf| paths_read.iter().any(|path| file.starts_with(path));
-                let may_matter = trusts().any(|trust| trust == Trust::Opaque)
-                    || changed.is_none_or(|files| files.iter().any(is_read));
-                return Ok(Found {
-                    baseline: Baseline::Stored(Box::new(results)),
-                    ancestry: Some(Ancestry { distance, may_matter }),
-                    ..found
-                });
+                let is_opaque = trusts().any(|trust| trust == Trust::Opaque);
+                let may_matter = is_opaque || self.may_touch(paths_read, &ancestor, &base).await;
+                let is_to_blame = is_gating
+                    && may_matter
+                    && !is_opaque
+                    && !self.may_touch(paths_read, &base, &self.tested_commit()).await;
+                let ancestry = Some(Ancestry { distance, may_matter, is_to_blame });
+                return Ok(Found { baseline: Baseline::Stored(Box::new(results)), ancestry, ..found });
             }
         }
-        found.remarks.push(Text::ours(
-            "The base branch has no stored results. It gets them when this workflow runs on a `push` to it.",
-        ));
+        let remark = "No results are stored for this workflow and config. A run on a `push` to the base branch stores them.";
+        found.remarks.extend(is_gating.then(|| Text::ours(remark)));
         Ok(found)
+    }
+
+    /// Whether any of the paths may differ between two commits.
+    async fn may_touch(&self, paths: &[PathBuf], older: &str, newer: &str) -> bool {
+        let is_read =
+            |file: &PathBuf| paths.iter().any(|path| file.starts_with(self.checkout.tracked_name(path)));
+        let changed = history::changed_files(&self.api, older, newer).await.ok().flatten();
+        changed.is_none_or(|files| files.iter().any(is_read))
     }
 
     /// The commit that the workspace holds.
     pub(super) fn tested_commit(&self) -> String {
         match &self.job.trigger {
-            Trigger::PullRequest(pull) if history::checked_out().as_ref() == Some(&pull.head_sha) => {
+            Trigger::PullRequest(pull) if self.checkout.commit().as_ref() == Some(&pull.head_sha) => {
                 pull.head_sha.clone()
             }
             _ => self.job.sha.clone(),
@@ -134,8 +142,13 @@ impl Action<'_> {
     /// What can be evaluated of a commit's config, if it has one that loads.
     async fn plan_at(&self, commit: &str, candidate: &Plan, remarks: &mut Vec<Text>) -> Result<Option<Plan>> {
         let runtime = tokio::runtime::Handle::current();
-        let source =
-            ApiCommit { api: self.api.clone(), sha: commit.to_owned(), runtime, failure: OnceLock::new() };
+        let source = ApiCommit {
+            api: self.api.clone(),
+            sha: commit.to_owned(),
+            checkout: self.checkout.clone(),
+            runtime,
+            failure: OnceLock::new(),
+        };
         let (config, environment) = (self.inputs.config.clone(), self.environment.clone());
         let load = move || (Plan::load(&source, &config, &environment), source.failure.into_inner());
         match tokio::task::spawn_blocking(load).await.map_err(Failure::other)? {

@@ -8,12 +8,12 @@ use super::Action;
 use super::baseline::Found;
 use super::event::Trigger;
 use super::history::Watched;
-use super::replies::{LONGEST_LIFE, Replies};
+use super::replies::{self, LONGEST_LIFE, Replies};
 use crate::call::{Answers, Call};
 use crate::config::Plan;
 use crate::error::{Error, Result};
 use crate::pipeline::{self, Cached, Event, Options};
-use crate::report::{Presentation, Report, Template, Text};
+use crate::report::{Presentation, Report, Template, Text, Venue};
 use crate::results::Results;
 use crate::source::{self, Source, WorkingTree};
 use crate::verdict::Verdict;
@@ -34,6 +34,7 @@ pub struct Evaluation {
 impl Action<'_> {
     /// None if `cancelled` ended first.
     pub(super) async fn evaluate(&self, cancelled: impl Future) -> Result<Option<Evaluation>> {
+        self.check_checkout()?;
         let workspace = WorkingTree::confined_to(Path::new("."))?;
         let watched = Watched::new(WorkingTree::confined_to(Path::new("."))?);
         let plan =
@@ -49,8 +50,12 @@ impl Action<'_> {
             }
             observer(event);
         });
-        let replies =
-            Replies::new(&cache, &self.inputs.key(), &self.owner_of_replies(), &self.tested_commit());
+        let replies = Replies::new(
+            &cache,
+            &self.inputs.key(),
+            &self.owner_of_replies(),
+            replies::setup(&self.tested_commit(), &self.environment),
+        );
         let mut restored = Cached::default();
         let work = async {
             let restore =
@@ -70,10 +75,13 @@ impl Action<'_> {
             options.presentation.remarks = found.remarks;
             let (baseline, ancestry, cached) = (found.baseline, found.ancestry, restored.clone());
             let options = Options { baseline, ancestry, cached, acceptances, head_commit, ..options };
-            let report = match self.inputs.shard {
+            let mut report = match self.inputs.shard {
                 Some(shard) => pipeline::run_shard(&plan, options, shard).await?,
                 None => pipeline::run(&plan, options).await?.1,
             };
+            report.annotations.iter_mut().for_each(|note| {
+                note.path = self.checkout.tracked_name(note.path.as_ref()).display().to_string()
+            });
             Ok(Evaluation { report, has_results: true, was_not_evaluated: false })
         };
         let mut evaluation = tokio::select! {
@@ -98,6 +106,18 @@ impl Action<'_> {
         evaluation.transpose()
     }
 
+    /// A job that checked out the base would compare it with itself, and pass any pull request.
+    fn check_checkout(&self) -> Result<()> {
+        match (&self.job.trigger, self.checkout.commit()) {
+            (Trigger::PullRequest(pull), Some(commit))
+                if pull.base_sha.as_ref() == Some(&commit) && commit != pull.head_sha && commit != self.job.sha =>
+            {
+                Err(Error::Config("the workspace holds the base branch, not this pull request. Remove `ref` from the checkout step".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn options(&self, plan: &Plan, workspace: &WorkingTree) -> Result<Options> {
         let (inputs, is_branch) = (&self.inputs, matches!(self.job.trigger, Trigger::Branch { .. }));
         let template = |path: &PathBuf| {
@@ -112,7 +132,7 @@ impl Action<'_> {
                 base_name: (!is_branch).then(|| self.job.base_branch().to_owned()),
                 candidate_name: if is_branch { "this commit" } else { "this PR" }.into(),
                 show_rows: inputs.rows,
-                takes_comments: !is_branch,
+                venue: if is_branch { Venue::Branch } else { Venue::PullRequest },
                 show_options: inputs.show_options(),
                 head_commit: Some(self.head_sha().to_owned()),
                 link: self.job.link(self.job.run_id),
@@ -202,7 +222,7 @@ impl Action<'_> {
         if self.is_restricted() && evaluation.has_results && evaluation.report.verdict == Verdict::Incomplete
         {
             let headline =
-                Text::ours("Not evaluated: a pull request from a fork or from Dependabot gets no secrets");
+                Text::ours("Not evaluated: no request got through, and a fork or Dependabot gets no secrets");
             let mut report = Report::notice(Verdict::Incomplete, headline, plan.scrubber.clone());
             report.view.notes = evaluation.report.view.notes.iter().take(1).cloned().collect();
             report.view.advice = Text::ours(

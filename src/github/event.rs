@@ -17,6 +17,7 @@ pub struct Job {
     pub run_id: Option<u64>,
     /// The workflow's file, from the repository's root.
     pub workflow: Option<String>,
+    pub default_branch: Option<String>,
     pub trigger: Trigger,
 }
 
@@ -70,7 +71,8 @@ impl Job {
             (required("GITHUB_EVENT_NAME")?, required("GITHUB_REPOSITORY")?, required("GITHUB_SHA")?);
         let payload = optional("GITHUB_EVENT_PATH")
             .and_then(|path| serde_json::from_slice(&std::fs::read(path).ok()?).ok());
-        let trigger = trigger(&event_name, &payload.unwrap_or_default(), &repository, environment)?;
+        let payload: Value = payload.unwrap_or_default();
+        let trigger = trigger(&event_name, &payload, &repository, environment)?;
         let workflow = environment
             .get("GITHUB_WORKFLOW_REF")
             .and_then(|name| name.splitn(3, '/').nth(2)?.split('@').next());
@@ -80,6 +82,7 @@ impl Job {
             server_url: optional("GITHUB_SERVER_URL").unwrap_or_else(|| "https://github.com".into()),
             run_id: environment.get("GITHUB_RUN_ID").and_then(|id| id.parse().ok()),
             workflow: workflow.map(str::to_owned),
+            default_branch: payload["repository"]["default_branch"].as_str().map(str::to_owned),
             repository,
             sha,
             trigger,
@@ -96,6 +99,11 @@ impl Job {
         let url = url::Url::parse(&self.server_url).ok();
         let host = url.as_ref().and_then(url::Url::host_str).unwrap_or_default();
         host != "github.com" && !host.ends_with(".ghe.com") && !host.ends_with(".localhost")
+    }
+
+    /// Whether a branch's stored results may be believed. A stacked pull request's ancestors are on the default branch.
+    pub fn builds_on(&self, branch: &str) -> bool {
+        branch == self.base_branch() || self.default_branch.as_deref() == Some(branch)
     }
 
     /// The branch whose stored results are this job's baseline.

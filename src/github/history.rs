@@ -66,18 +66,37 @@ pub async fn file(api: &Api, commit: &str, path: &Path) -> Result<Option<Vec<u8>
     }
 }
 
-/// The commit that the workspace holds, from git's own files.
-pub fn checked_out() -> Option<String> {
-    let read =
-        |name: &str| Some(std::fs::read_to_string(Path::new(".git").join(name)).ok()?.trim().to_owned());
-    let head = read("HEAD")?;
-    head.strip_prefix("ref: ").map_or(Some(head.clone()), read)
+/// The folder of the workspace that the repository was checked out into.
+#[derive(Clone)]
+pub struct Checkout(PathBuf);
+
+impl Checkout {
+    /// The checkout that holds `file`, or else the workspace itself.
+    pub fn around(file: &Path) -> Self {
+        // A submodule's `.git` is a file.
+        Self(file.ancestors().find(|folder| folder.join(".git").is_dir()).unwrap_or(Path::new("")).to_owned())
+    }
+
+    /// The commit that it holds, from git's own files.
+    pub fn commit(&self) -> Option<String> {
+        let read = |name: &str| {
+            Some(std::fs::read_to_string(self.0.join(".git").join(name)).ok()?.trim().to_owned())
+        };
+        let head = read("HEAD")?;
+        head.strip_prefix("ref: ").map_or(Some(head.clone()), read)
+    }
+
+    /// A workspace's path as the repository knows it.
+    pub fn tracked_name<'a>(&self, path: &'a Path) -> &'a Path {
+        path.strip_prefix(&self.0).unwrap_or(path)
+    }
 }
 
 /// The files of a commit. It blocks, so it must be used off the runtime's own thread.
 pub struct ApiCommit {
     pub api: Api,
     pub sha: String,
+    pub checkout: Checkout,
     pub runtime: tokio::runtime::Handle,
     /// Set when GitHub failed, which is not the same as a config that is wrong.
     pub failure: OnceLock<Failure>,
@@ -91,7 +110,8 @@ impl ApiCommit {
 
 impl Source for ApiCommit {
     fn read(&self, path: &Path) -> crate::error::Result<Vec<u8>> {
-        let content = self.noting(self.runtime.block_on(file(&self.api, &self.sha, path)))?;
+        let content =
+            self.noting(self.runtime.block_on(file(&self.api, &self.sha, self.checkout.tracked_name(path))))?;
         content.ok_or_else(|| Error::io("read", path)(std::io::ErrorKind::NotFound.into()))
     }
 
@@ -100,7 +120,7 @@ impl Source for ApiCommit {
         let tree: Value = self.noting(self.runtime.block_on(self.api.get(&route)))?;
         let files = tree["tree"].as_array().into_iter().flatten().filter(|entry| entry["type"] == "blob");
         Ok(files
-            .filter_map(|entry| entry["path"].as_str().map(PathBuf::from))
+            .filter_map(|entry| Some(self.checkout.0.join(entry["path"].as_str()?)))
             .filter(|file| file.starts_with(path))
             .collect())
     }

@@ -29,6 +29,7 @@ use cache::Cache;
 use comment::Thread;
 use evaluate::Evaluation;
 use event::{Job, Trigger};
+use history::Checkout;
 use inputs::{CommentMode, Inputs};
 use runtime::Runtime;
 
@@ -42,6 +43,8 @@ const MOST_LOG_ANNOTATIONS: usize = 10;
 pub enum Notice<'a> {
     /// Something went wrong that does not change the verdict.
     Warning(&'a str),
+    /// Why nothing was done.
+    Note(&'a str),
     /// A broken row, where no check run could show it.
     Annotation(&'a Annotation),
     /// The report, and whether it fails the job.
@@ -59,6 +62,7 @@ pub enum Ending {
 struct Action<'a> {
     inputs: Inputs,
     job: Job,
+    checkout: Checkout,
     api: Api,
     runtime: Runtime,
     /// Without GitHub's tokens.
@@ -84,7 +88,8 @@ pub async fn run(
     let api = Api::new(&job.api_url, &job.repository, inputs.token.as_deref())
         .map_err(|failure| Error::Config(failure.message))?;
     let scrubber = Scrubber::new(&environment, &[])?;
-    let action = Action { inputs, job, api, runtime, environment, scrubber, observer, notify };
+    let checkout = Checkout::around(&inputs.config);
+    let action = Action { inputs, job, checkout, api, runtime, environment, scrubber, observer, notify };
     let _owner = ownership::HandBack::of(&action.out());
     let mut cancelled = std::pin::pin!(cancelled);
     let evaluation = match &action.job.trigger {
@@ -128,7 +133,11 @@ impl Action<'_> {
                     (self.notify)(Notice::Report(&report, false));
                     Ok(0)
                 }
-                Ok(None) => Ok(0),
+                Ok(None) => {
+                    let note = "Nothing to publish: the run left no report of this `config` and `name`, or its pull request has moved on.";
+                    (self.notify)(Notice::Note(note));
+                    Ok(0)
+                }
                 Err(failure) => {
                     let report = Report::incomplete(
                         Text::ours("Incomplete: the run's report could not be fetched"),

@@ -59,10 +59,12 @@ impl Action<'_> {
             return Ok(None);
         }
         // A pull request can save any key, but only in a scope of its own.
-        let (prefix, scope) = (format!("{name}-"), format!("refs/heads/{}", self.job.base_branch()));
+        let is_trusted =
+            |scope: &str| scope.strip_prefix("refs/heads/").is_some_and(|branch| self.job.builds_on(branch));
+        let prefix = format!("{name}-");
         let entry = self.cache().restore_from_first_version(&[&prefix]).await?;
-        let entry =
-            entry.filter(|entry| entry.key.starts_with(&prefix) && entry.scope.as_ref() == Some(&scope));
+        let entry = entry
+            .filter(|entry| entry.key.starts_with(&prefix) && entry.scope.as_deref().is_some_and(is_trusted));
         Ok(entry.and_then(|entry| believe(Ok(entry.content))))
     }
 
@@ -72,7 +74,7 @@ impl Action<'_> {
             origin.repository_id.is_some()
                 && origin.head_repository_id == origin.repository_id
                 && origin.head_sha.as_deref() == Some(commit)
-                && origin.head_branch.as_deref() == Some(self.job.base_branch())
+                && origin.head_branch.as_deref().is_some_and(|branch| self.job.builds_on(branch))
         });
         let Some(run) = origin.and_then(|origin| origin.id) else {
             return Ok(false);

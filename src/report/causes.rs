@@ -39,7 +39,15 @@ impl Reporter<'_> {
         });
         causes.extend(relevant.map(|concern| (concern.verdict(), self.concern(concern))));
         causes.sort_by_key(|(verdict, _)| *verdict);
-        causes.into_iter().map(|(_, cause)| cause).collect()
+        let is_inherited = self.assessment.verdict == Verdict::Warning
+            && causes.first().is_some_and(|(verdict, _)| *verdict == Verdict::Failed);
+        let inherited = is_inherited.then(|| {
+            Cause::new(
+                format!("the drop comes from earlier commits on {}", self.base),
+                "This change touches nothing that the evaluation reads.".to_owned(),
+            )
+        });
+        inherited.into_iter().chain(causes.into_iter().map(|(_, cause)| cause)).collect()
     }
 
     /// The headline of a run with nothing to act on.

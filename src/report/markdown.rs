@@ -20,6 +20,9 @@ pub struct Template(String);
 impl Template {
     /// Checks a template's syntax and its variables' names.
     pub fn new(source: String) -> Result<Self> {
+        if source.trim().is_empty() {
+            return Err(Error::Template("the template is empty. Start from the built-in one".into()));
+        }
         let invalid = |error: minijinja::Error| Error::Template(error.to_string());
         let environment = environment().map_err(invalid)?;
         let template = environment.template_from_named_str("the template", &source).map_err(invalid)?;

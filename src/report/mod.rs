@@ -35,6 +35,17 @@ const FULL_REPORT_BYTES: usize = 1_000_000;
 const FULL_REPORT_ROWS: usize = 1000;
 const COMMENT_ROWS: usize = 20;
 
+/// Where a report is read, which decides what its reader can do next.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Venue {
+    /// At a command line.
+    Terminal,
+    /// On a pull request.
+    PullRequest,
+    /// On a commit that has landed.
+    Branch,
+}
+
 /// How a report speaks.
 #[derive(Clone, Debug)]
 pub struct Presentation {
@@ -44,8 +55,8 @@ pub struct Presentation {
     pub candidate_name: String,
     /// Whether the text of rows and answers may be shown.
     pub show_rows: bool,
-    /// Whether a failure can be accepted with a comment.
-    pub takes_comments: bool,
+    /// Where the report is read.
+    pub venue: Venue,
     /// The options that `show` needs in order to find this run.
     pub show_options: Vec<String>,
     /// The commit to name, where it is not the one that was evaluated.
@@ -68,7 +79,7 @@ impl Default for Presentation {
             base_name: None,
             candidate_name: "this run".into(),
             show_rows: true,
-            takes_comments: false,
+            venue: Venue::Terminal,
             show_options: Vec::new(),
             head_commit: None,
             link: None,

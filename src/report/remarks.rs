@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::markup::{Text, code, quoted};
 use super::rows::Movement;
 use super::view::Fold;
-use super::{Reporter, numbers};
+use super::{Reporter, Venue, numbers};
 use crate::call::{Finish, Reply, Trust};
 use crate::runner::Requests;
 use crate::text::{count, thousands};
@@ -112,15 +112,17 @@ impl Reporter<'_> {
             let words = words.chain(row.starts_with('-').then_some("--")).chain([&**row]);
             format!("Reproduce: {}.", quoted(&words.map(for_shell).collect::<Vec<_>>().join(" "), 300))
         });
-        let accept = if presentation.takes_comments {
-            format!("Intended? Comment `/eval accept {id} <reason>` and re-run the job.")
-        } else {
-            format!("Intended? Run again with `--accept {id}`.")
+        let accept = match presentation.venue {
+            Venue::PullRequest => {
+                Some(format!("Intended? Comment `/eval accept {id} <reason>` and re-run the job."))
+            }
+            Venue::Terminal => Some(format!("Intended? Run again with `--accept {id}`.")),
+            Venue::Branch => None,
         };
         let sentences = match self.assessment.verdict {
-            Verdict::Failed => [reproduce, Some(accept)],
+            Verdict::Failed => [reproduce, accept],
             Verdict::Warning | Verdict::Accepted => [reproduce, None],
-            Verdict::Incomplete if presentation.takes_comments => {
+            Verdict::Incomplete if presentation.venue != Venue::Terminal => {
                 [Some("Re-run the job once the cause is gone.".into()), None]
             }
             Verdict::Incomplete => [

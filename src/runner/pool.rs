@@ -124,9 +124,9 @@ impl Slot<'_> {
         if state.latencies.len() < (limit / 2).max(STARTING_CONCURRENCY) {
             return;
         }
-        // Little's law.
-        let total: Duration = state.latencies.iter().sum();
-        let throughput = (limit * state.latencies.len()) as f64 / total.as_secs_f64();
+        // Little's law, on the later answers: the first ones of an epoch met the queue of the one before.
+        let later = &state.latencies[state.latencies.len() / 2..];
+        let throughput = (limit * later.len()) as f64 / later.iter().sum::<Duration>().as_secs_f64();
         let (growth, next_limit) = match state.growth {
             Growth::Creeping => (Growth::Creeping, limit + 1),
             Growth::Resting(epochs @ 1..) => (Growth::Resting(epochs - 1), limit),

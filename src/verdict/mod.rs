@@ -116,6 +116,8 @@ pub struct Ancestry {
     pub distance: usize,
     /// Whether those commits may have changed what is evaluated.
     pub may_matter: bool,
+    /// Whether only they can have: the change under test touches nothing that is evaluated.
+    pub is_to_blame: bool,
 }
 
 /// What an assessment needs to know besides the trials.
@@ -170,6 +172,14 @@ impl<'a> Assessment<'a> {
         let at_best = if is_compared { Verdict::Passed } else { Verdict::NoBaseline };
         let mut verdict =
             concerns.iter().map(Concern::verdict).chain(from_scores).fold(at_best, Verdict::min);
+
+        let is_out_of_bounds = concerns.iter().any(|concern| matches!(concern, Concern::OutOfBounds { .. }));
+        if verdict == Verdict::Failed
+            && !is_out_of_bounds
+            && ancestry.is_some_and(|ancestry| ancestry.is_to_blame)
+        {
+            verdict = Verdict::Warning;
+        }
 
         let accept_id = accept_id(results, circumstances.head_commit);
         let mut offered = circumstances.acceptances.iter().filter(|_| verdict == Verdict::Failed);

@@ -39,7 +39,7 @@ fn a_second_push_is_compared_with_main_and_pays_only_for_what_it_changed() {
 }
 
 #[test]
-fn an_opaque_targets_replies_serve_only_the_commit_that_gave_them() {
+fn an_opaque_targets_replies_serve_only_the_commit_and_the_step_that_gave_them() {
     let (project, model, github) = harmed();
     project.edit("eval.yaml", ", pinned: true", "");
     let job = github.pull_request(&project);
@@ -47,8 +47,10 @@ fn an_opaque_targets_replies_serve_only_the_commit_that_gave_them() {
     model.take();
     job.run().expect(1, "failed");
     assert!(model.take().is_empty());
-    github.pull_request(&project).run().expect(1, "failed");
-    assert!(model.take().len() >= ROWS);
+    for other in [job.with("BACKEND", "new"), github.pull_request(&project)] {
+        other.run().expect(1, "failed");
+        assert!(model.take().len() >= ROWS);
+    }
 }
 
 #[test]
@@ -258,4 +260,48 @@ fn a_cache_that_fails_is_only_a_warning() {
         &github.pull_request(&project).run().expect(1, "failed").log,
         &["not restored", "not cached"],
     );
+}
+
+#[test]
+fn a_drop_that_landed_before_an_untouched_pull_request_is_not_held_against_it() {
+    let ((project, _model), github) = (triage::project(), GitHub::start());
+    declare_files(&project);
+    github.push(&project).run().expect(0, "no_baseline");
+    project.write("prompt.txt", HARMFUL_PROMPT);
+    drop(github.push(&project));
+    project.write("README.md", "Docs only");
+    github.pull_request(&project).run().expect(0, "warning").says(&["comes from earlier commits on main"]);
+    project.write("prompt.txt", format!("{HARMFUL_PROMPT}\nBe brief."));
+    github.pull_request(&project).run().expect(1, "failed");
+}
+
+#[test]
+fn a_stacked_pull_request_finds_its_ancestor_on_the_default_branch() {
+    let (project, _model, github) = harmed();
+    let mut job = github.pull_request(&project);
+    job.event["pull_request"]["base"]["ref"] = json!("feature");
+    job.event["repository"] = json!({"default_branch": "main"});
+    github.state().commits.values_mut().for_each(|commit| commit.files.clear());
+    job.run().expect(1, "failed");
+}
+
+#[test]
+fn a_checkout_in_a_subfolder_is_still_compared_with_the_base() {
+    let ((project, _model), github) = (triage::project(), GitHub::start());
+    project.store_baseline();
+    let main = github.push(&project).sha;
+    project.write("prompt.txt", HARMFUL_PROMPT);
+    project.store_baseline();
+    let job = github.pull_request(&project).input("config", "src/eval.yaml");
+    for file in ["eval.yaml", "prompt.txt", "tickets.csv", "base/results.json"] {
+        project.write(&format!("src/{file}"), project.read(file));
+    }
+    project.write("src/.git/HEAD", &job.sha);
+    job.run().expect(1, "failed");
+    assert_eq!(github.last_check()["output"]["annotations"][0]["path"], "tickets.csv");
+    let job = job.input("baseline", "src/base/results.json");
+    job.run().expect(1, "failed");
+
+    project.write("src/.git/HEAD", main);
+    job.run().refused(&["holds the base branch"]);
 }
