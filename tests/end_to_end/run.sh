@@ -41,6 +41,8 @@ if ! podman image exists "$base"; then
   rm -rf "$RIG/base"
 fi
 cargo vendor --locked "$RIG/vendor" > "$RIG/cargo/config.toml" 2>/dev/null
+# Dependencies stay built between runs. Our own crate must not, as cargo trusts the files' dates.
+rm -rf "$RIG"/target/*/release/.fingerprint/eval-action-*
 podman build -q --pull=never --network host -t localhost/eval-action:test \
   -v "$RIG/vendor:$RIG/vendor" -v "$RIG/cargo:/.cargo" -v "$RIG/target:/src/target" .
 
