@@ -12,7 +12,7 @@ use crate::call::{Answers, Target, Trust};
 use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, validate};
 use crate::error::{Error, Result};
 use crate::metric::{self, Metric, MetricSpec, Scale};
-use crate::runner::RetrySettings;
+use crate::runner::{RetrySettings, STARTING_CONCURRENCY};
 use crate::secrets::{Environment, Scrubber};
 use crate::solver::{Prompt, PromptSpec};
 use crate::source::Source;
@@ -79,7 +79,8 @@ pub fn lower(
         environment: Arc::new(environment.clone()),
         dataset: &dataset,
         seed: run.seed,
-        concurrency: run.concurrency,
+        // Probing for more slots makes a small server queue, which would be measured as the model's latency.
+        concurrency: run.concurrency.or(is_gated(&metrics, Scale::Seconds).then_some(STARTING_CONCURRENCY)),
         repeats: run.repeats,
         endpoints: Vec::new(),
     };
@@ -223,9 +224,13 @@ fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
     Ok(warnings)
 }
 
+fn is_gated(metrics: &[Metric], scale: Scale) -> bool {
+    metrics.iter().any(|metric| metric.scale == scale && metric.spec.common.gate)
+}
+
 /// A limit on money or time that nothing measures would always pass.
 fn check_spend_is_known(target: &Target, metrics: &[Metric], budget_usd: Option<f64>) -> Result<(), String> {
-    let gated = |scale| metrics.iter().any(|metric| metric.scale == scale && metric.spec.common.gate);
+    let gated = |scale| is_gated(metrics, scale);
     let needs_price = gated(Scale::Dollars) || budget_usd.is_some();
     match &target.model {
         Some(model) if needs_price && target.price.is_none() && !model.has_listed_price() => Err(format!(

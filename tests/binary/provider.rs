@@ -96,6 +96,9 @@ fn concurrency_and_pace_are_kept() {
     project.configure("{id: openai/m, concurrency: 3}", "");
     project.run("run").expect(0, "no_baseline");
     assert_eq!(most.load(SeqCst), 3);
+    project.configure("openai/m", "metrics: [latency]");
+    project.run("run").expect(0, "no_baseline");
+    assert!(most.load(SeqCst) <= 4, "a gated latency stops the growth");
 
     project.configure("{id: openai/m, requests_per_minute: 1800}", "");
     let start = Instant::now();
