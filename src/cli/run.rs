@@ -78,10 +78,7 @@ impl Comparing {
             let commit = GitCommit::find(revision, folder_of(config))?;
             let base = Plan::load(&commit, config, environment)
                 .map_err(|error| error.at(format!("at {revision}")))?;
-            options.baseline = Baseline::Commit {
-                sha: commit.sha().to_owned(),
-                plan: Box::new(pipeline::evaluable(base, plan)?),
-            };
+            options.baseline = pipeline::evaluable(commit.sha(), base, plan)?;
             options.presentation.base_name = Some(revision.clone());
         }
         Ok(options)

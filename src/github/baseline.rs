@@ -81,12 +81,9 @@ impl Action<'_> {
         let trusts = || plan.tasks.iter().flat_map(|task| &task.targets).map(|target| target.trust);
         if is_gating
             && trusts().any(|trust| matches!(trust, Trust::Pinned | Trust::Recorded))
-            && let Some(base_plan) = self.plan_at(&base, plan, &mut found.remarks).await?
+            && let Some(baseline) = self.config_at(&base, plan, &mut found.remarks).await?
         {
-            return Ok(Found {
-                baseline: Baseline::Commit { sha: base, plan: Box::new(base_plan) },
-                ..found
-            });
+            return Ok(Found { baseline, ..found });
         }
         let mut ancestor = base.clone();
         for distance in 1..=MOST_ANCESTORS {
@@ -140,7 +137,12 @@ impl Action<'_> {
     }
 
     /// What can be evaluated of a commit's config, if it has one that loads.
-    async fn plan_at(&self, commit: &str, candidate: &Plan, remarks: &mut Vec<Text>) -> Result<Option<Plan>> {
+    async fn config_at(
+        &self,
+        commit: &str,
+        candidate: &Plan,
+        remarks: &mut Vec<Text>,
+    ) -> Result<Option<Baseline>> {
         let runtime = tokio::runtime::Handle::current();
         let source = ApiCommit {
             api: self.api.clone(),
@@ -153,7 +155,7 @@ impl Action<'_> {
         let load = move || (Plan::load(&source, &config, &environment), source.failure.into_inner());
         match tokio::task::spawn_blocking(load).await.map_err(Failure::other)? {
             (_, Some(failure)) => Err(failure),
-            (Ok(plan), _) => Ok(pipeline::evaluable(plan, candidate).ok()),
+            (Ok(plan), _) => Ok(pipeline::evaluable(commit, plan, candidate).ok()),
             (Err(error), _) => {
                 remarks
                     .push(Text::citing("The base's own config could not be evaluated:", &error.to_string()));

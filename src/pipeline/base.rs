@@ -1,5 +1,6 @@
 //! A baseline that is a commit's config, evaluated now.
 
+use super::Baseline;
 use super::session::Session;
 use crate::call::{Target, Trust};
 use crate::config::Plan;
@@ -10,7 +11,7 @@ use crate::text::count;
 /// The part of a base commit's plan that can be evaluated without that commit's code.
 ///
 /// That is its pinned models, its recorded answers, and targets whose declared files are the same in `candidate`.
-pub fn evaluable(mut base: Plan, candidate: &Plan) -> Result<Plan> {
+pub fn evaluable(sha: &str, mut base: Plan, candidate: &Plan) -> Result<Baseline> {
     let unchanged = |target: &Target| {
         let mut present = candidate.tasks.iter().flat_map(|task| &task.targets);
         present.find(|other| other.trust == Trust::DeclaredFiles && other.identity == target.identity)
@@ -36,7 +37,7 @@ pub fn evaluable(mut base: Plan, candidate: &Plan) -> Result<Plan> {
              Run it on that commit with `--out base`, then here with `--baseline base/results.json`. \
              If it is a model whose behaviour never changes, give it `pinned: true`"
         ))),
-        _ => Ok(base),
+        _ => Ok(Baseline::Commit { sha: sha.to_owned(), plan: Box::new(base), left_out }),
     }
 }
 

@@ -37,10 +37,10 @@ use start::Start;
 pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
     let Options { out, observer, .. } = &options;
     let started = Instant::now();
-    let (stored, base_plan) = match &options.baseline {
-        Baseline::None => (None, None),
-        Baseline::Stored(results) => (Some(&**results), None),
-        Baseline::Commit { sha, plan } => (None, Some((sha, &**plan))),
+    let (stored, base_plan, left_out) = match &options.baseline {
+        Baseline::None => (None, None, &[][..]),
+        Baseline::Stored(results) => (Some(&**results), None, &[][..]),
+        Baseline::Commit { sha, plan, left_out } => (None, Some((sha, &**plan)), &left_out[..]),
     };
     let Start { runner, journal, earlier, scrubber } = Start::new(plan, &options)?;
     let session = Session { runner: &runner, observer, plan };
@@ -76,6 +76,7 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
     let circumstances = Circumstances {
         stopped: runner.stopped().map(str::to_owned).or(base_problem),
         ancestry: options.ancestry,
+        left_out,
         head_commit: options.head_commit.as_deref(),
         acceptances: &options.acceptances,
     };

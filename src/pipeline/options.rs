@@ -45,6 +45,8 @@ pub enum Baseline {
         sha: String,
         /// Its plan.
         plan: Box<Plan>,
+        /// The labels of its targets that cannot be evaluated now.
+        left_out: Vec<String>,
     },
 }
 

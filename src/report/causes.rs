@@ -160,6 +160,10 @@ impl Reporter<'_> {
                 format!("{}{} newly failed with an error", count(*rows, "row"), self.of_model(&self.assessment.subjects[*subject])),
                 "`count_failed: false` leaves them out of the score.".to_owned(),
             ),
+            Concern::BaseNotEvaluated(label) => Cause::new(
+                format!("{} was not compared with {base}", code(label)),
+                "It cannot be run at another commit, so it needs that commit's stored results.".to_owned(),
+            ),
             Concern::NothingGated => Cause::new("answers were collected, but no metric checks them".into(), "List one in `metrics`, without `gate: false`.".to_owned()),
         }
     }

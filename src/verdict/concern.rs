@@ -70,6 +70,8 @@ pub enum Concern {
     },
     /// The baseline is this many commits older than the base, and those commits may have changed the scores.
     OldBaseline(usize),
+    /// The base's target of this label could not be evaluated, so nothing is compared with it.
+    BaseNotEvaluated(String),
     /// Must-pass rows are wrong, and the baseline has no answer to them.
     NewMustPassWrong {
         /// Whose rows.

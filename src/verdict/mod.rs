@@ -127,6 +127,8 @@ pub struct Circumstances<'a> {
     pub stopped: Option<String>,
     /// Set where the baseline is an ancestor's.
     pub ancestry: Option<Ancestry>,
+    /// The labels of the base's targets that could not be evaluated.
+    pub left_out: &'a [String],
     /// The pull request's head commit.
     pub head_commit: Option<&'a str>,
     /// The acceptances on offer, oldest first.
@@ -154,6 +156,7 @@ impl<'a> Assessment<'a> {
             baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
         );
         concerns.extend(concern::about_uncompared_rows(&subjects));
+        concerns.extend(circumstances.left_out.iter().cloned().map(Concern::BaseNotEvaluated));
         let ancestry = circumstances.ancestry;
         concerns.extend(
             ancestry

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::comments::harmed;
 use crate::support::github::{GitHub, State, refusal};
-use crate::support::model::{refuse, say};
+use crate::support::model::{Model, refuse, say};
 use crate::support::project::{Project, assert_holds, signal, wait_until};
 use crate::support::triage::{self, HARMFUL_PROMPT, PROMPT, ROWS};
 
@@ -304,4 +304,15 @@ fn a_checkout_in_a_subfolder_is_still_compared_with_the_base() {
 
     project.write("src/.git/HEAD", main);
     job.run().refused(&["holds the base branch"]);
+}
+
+#[test]
+fn a_target_whose_base_cannot_be_evaluated_does_not_pass_on_anothers_score() {
+    let (project, github) = (Project::of_echoes(&Model::echo(), 10), GitHub::start());
+    project.configure("{id: openai/m, pinned: true}, {id: openai/served, depends_on: ['server/*']}", "");
+    project.write("server/code.txt", "old");
+    drop(github.push(&project));
+    github.pull_request(&project).run().expect(0, "passed");
+    project.write("server/code.txt", "new");
+    github.pull_request(&project).run().expect(0, "warning").says(&["`served` was not compared with main"]);
 }

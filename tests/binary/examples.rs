@@ -29,3 +29,16 @@ fn the_bundled_baseline_is_what_main_would_store() {
         run("run examples/triage/main.yaml --baseline examples/triage/baseline.json").expect(0, "passed");
     assert_eq!(outcome.report["requests"]["sent"], 0);
 }
+
+#[test]
+fn both_actions_and_the_manual_list_the_same_inputs_and_outputs() {
+    let read = |name: &str| std::fs::read_to_string(format!("{ROOT}/{name}")).unwrap();
+    let [container, native] = ["action.yml", "native/action.yml"]
+        .map(|name| serde_yaml::from_str::<serde_json::Value>(&read(name)).unwrap());
+    for part in ["inputs", "outputs"] {
+        assert_eq!(container[part], native[part]);
+        for name in container[part].as_object().unwrap().keys() {
+            assert!(read("docs/action.md").contains(&format!("`{name}`")), "{name}");
+        }
+    }
+}
