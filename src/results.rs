@@ -2,17 +2,23 @@
 //!
 //! It is data. Its copy of the config is only ever shown, so loading one can neither run a command nor steer a key.
 
+mod shard;
+mod trial;
+
 use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::call::{Call, Fingerprint, Outcome, Reply, Target};
+pub use shard::Shard;
+pub use trial::{Draw, Scoring, Trial, trials_of};
+
+use crate::call::{Call, Target};
 use crate::config::{GateSettings, Plan, Task};
-use crate::data::{Dataset, Record};
+use crate::data::Dataset;
 use crate::error::{Error, Result};
-use crate::metric::{Metric, MetricSpec, Spend, Tally};
+use crate::metric::{Metric, MetricSpec};
 use crate::secrets::Scrubber;
 use crate::solver::PromptSpec;
 use crate::source::write_atomically;
@@ -59,41 +65,6 @@ pub enum State {
     Partial,
 }
 
-/// One of several parts of a run, written `2/4`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shard {
-    /// Which part, from 1.
-    pub index: u16,
-    /// Of how many.
-    pub of: u16,
-}
-
-impl Shard {
-    /// Whether a request falls to this shard. Equal requests fall to the same one, and are paid for once.
-    pub fn holds(self, request: Fingerprint) -> bool {
-        request.number() % u128::from(self.of) + 1 == u128::from(self.index)
-    }
-}
-
-impl std::str::FromStr for Shard {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let shard = text.split_once('/').and_then(|(index, of)| {
-            Some(Self { index: index.trim().parse().ok()?, of: of.trim().parse().ok()? })
-        });
-        shard
-            .filter(|shard| (1..=shard.of).contains(&shard.index))
-            .ok_or_else(|| format!("`{text}` is no shard. Write 2/4 for the second of four"))
-    }
-}
-
-impl std::fmt::Display for Shard {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}/{}", self.index, self.of)
-    }
-}
-
 /// One task's rows, and each target's answers to them.
 #[derive(Serialize, Deserialize)]
 pub struct TaskResults {
@@ -119,103 +90,6 @@ pub struct Run {
     /// The baseline's trials on the same rows, scored as these are. A file keeps those that differ.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub base_trials: Vec<Trial>,
-}
-
-/// Which of a row's answers a trial is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Draw {
-    /// 0 for a first answer, else the round of retests.
-    pub retest: u8,
-    /// Counts from 0 under `repeats`.
-    pub repeat: u16,
-}
-
-impl Draw {
-    fn is_plain(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
-/// One row on one target at one draw.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Trial {
-    /// The row's position in the task's dataset.
-    pub row: usize,
-    /// Which of the row's answers this is.
-    #[serde(default, skip_serializing_if = "Draw::is_plain")]
-    pub draw: Draw,
-    /// The conversation. Its last call decides how the trial ended.
-    pub calls: Vec<Arc<Call>>,
-    /// A tally for each metric that scored it.
-    pub scores: Vec<Option<Tally>>,
-}
-
-impl Trial {
-    /// A trial with its scores.
-    pub fn scored(row: usize, draw: Draw, calls: Vec<Arc<Call>>, scoring: &Scoring) -> Self {
-        let mut trial = Self { row, draw, calls, scores: Vec::new() };
-        let (record, spend) = (&scoring.records[row], trial.spend(scoring.target));
-        let (answer, is_reached) = (trial.reply().map(|reply| &*reply.text), trial.unreached().is_none());
-        let score = |metric: &Metric| metric.score(record, answer, spend).filter(|_| is_reached);
-        trial.scores = scoring.metrics.iter().map(score).collect();
-        trial
-    }
-
-    /// Whether this is a first answer, and no retest.
-    pub fn is_first(&self) -> bool {
-        self.draw.retest == 0
-    }
-
-    /// The answer, if there is one.
-    pub fn reply(&self) -> Option<&Reply> {
-        self.calls.last()?.reply()
-    }
-
-    /// Why the target failed on this row, if it did.
-    pub fn failure(&self) -> Option<&str> {
-        match &self.calls.last()?.outcome {
-            Outcome::Failed(reason) | Outcome::Rejected(reason) => Some(reason),
-            _ => None,
-        }
-    }
-
-    /// Why the target could not be reached, if it could not.
-    pub fn unreached(&self) -> Option<&str> {
-        match &self.calls.last()?.outcome {
-            Outcome::Unreached(reason) => Some(reason),
-            _ => None,
-        }
-    }
-
-    /// What an answered trial took.
-    pub fn spend(&self, target: &Target) -> Spend {
-        let calls = self.calls.iter();
-        Spend {
-            cost_usd: calls.clone().map(|call| target.cost_of(call.reply()?)).sum(),
-            seconds: calls.map(|call| call.reply().and(call.seconds)).sum(),
-        }
-    }
-
-    /// Whether two trials asked the same, whatever they were answered.
-    pub fn asks_same_as(&self, other: &Self) -> bool {
-        self.calls.iter().map(|call| call.fingerprint).eq(other.calls.iter().map(|call| call.fingerprint))
-    }
-}
-
-/// What it takes to score a trial.
-pub struct Scoring<'a> {
-    /// The rows, with their answer key.
-    pub records: &'a [Record],
-    /// The metrics.
-    pub metrics: &'a [Metric],
-    /// Whose prices apply.
-    pub target: &'a Target,
-}
-
-/// One row's trials, from a list that is in order of row.
-pub fn trials_of(trials: &[Trial], row: usize) -> &[Trial] {
-    let from = &trials[trials.partition_point(|trial| trial.row < row)..];
-    &from[..from.iter().take_while(|trial| trial.row == row).count()]
 }
 
 impl TaskResults {
@@ -303,7 +177,8 @@ impl Results {
         let problem = match (parsed, format) {
             (_, Some(format)) if format > FORMAT => {
                 return Err(Error::Results(format!(
-                    "this file has format {format}, and eval-action {} reads format {FORMAT}. Upgrade eval-action",
+                    "this file has format {format}, and eval-action {} reads format {FORMAT}. Upgrade \
+                     eval-action",
                     env!("CARGO_PKG_VERSION")
                 )));
             }

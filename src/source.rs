@@ -80,7 +80,8 @@ impl GitCommit {
         let commit = format!("{revision}^{{commit}}");
         let sha = git(folder, &["rev-parse", "--verify", "--end-of-options", &commit]).map_err(|error| {
             Error::Config(format!(
-                "git cannot find the commit `{revision}` ({error}). Name a branch, tag or commit that has been fetched"
+                "git cannot find the commit `{revision}` ({error}). Name a branch, tag or commit that has \
+                 been fetched"
             ))
         })?;
         Ok(Self { sha: String::from_utf8_lossy(&sha).trim().to_owned(), folder: folder.to_owned() })

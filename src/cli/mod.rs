@@ -28,7 +28,8 @@ const INTERRUPTED: u8 = 130;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage, config or data, 3 incomplete, 130 interrupted."
+    after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage, config or data, 3 incomplete, 130 \
+                  interrupted."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -81,7 +82,8 @@ pub fn main() -> ExitCode {
     }))
 }
 
-/// Ends at Ctrl-C or SIGTERM. It listens from the moment it is made, as a container's first process has no default for either.
+/// Ends at Ctrl-C or SIGTERM. It listens from the moment it is made,
+/// as a container's first process has no default for either.
 fn interruption() -> impl Future<Output = ()> {
     #[cfg(unix)]
     let signals = {

@@ -38,8 +38,9 @@ pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8>
         [&arguments.baseline, &last_run].map(|path| path.as_deref().map(Results::load).transpose());
     let (baseline, last_run, progress) = (baseline?, last_run?, Progress::new());
     let observer = progress.observer();
+    let stored = (baseline.as_ref(), last_run.as_ref());
     let inspection = tokio::select! {
-        found = pipeline::inspect(&plan, &arguments.row, (baseline.as_ref(), last_run.as_ref()), arguments.ask, &observer) => found?,
+        found = pipeline::inspect(&plan, &arguments.row, stored, arguments.ask, &observer) => found?,
         () = interruption() => return Ok(INTERRUPTED),
     };
     progress.finish();

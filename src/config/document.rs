@@ -58,7 +58,8 @@ impl Loader<'_> {
         }
         if self.references > MOST_REFERENCES || self.open.len() > DEEPEST_REFERENCE {
             return Err(Error::Config(format!(
-                "the config has over {MOST_REFERENCES} `$ref`s, or a chain of over {DEEPEST_REFERENCE}. Flatten it"
+                "the config has over {MOST_REFERENCES} `$ref`s, or a chain of over {DEEPEST_REFERENCE}. \
+                 Flatten it"
             )));
         }
         let invalid = |error: serde_yaml::Error| {

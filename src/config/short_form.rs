@@ -234,8 +234,8 @@ fn check_spend_is_known(target: &Target, metrics: &[Metric], budget_usd: Option<
     let needs_price = gated(Scale::Dollars) || budget_usd.is_some();
     match &target.model {
         Some(model) if needs_price && target.price.is_none() && !model.has_listed_price() => Err(format!(
-            "`cost` and `budget_usd` need a price, and the price table has none for `{}`. \
-             Add `price: {{input: 0.10, output: 0.50}}`, in US dollars for a million tokens",
+            "`cost` and `budget_usd` need a price, and the price table has none for `{}`. Add `price: \
+             {{input: 0.10, output: 0.50}}`, in US dollars for a million tokens",
             model.name
         )),
         None if target.trust == Trust::Recorded && (gated(Scale::Dollars) || gated(Scale::Seconds)) => {

@@ -38,8 +38,8 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
         }
         if !quotes_are_closed(lines.raw, lines.separator) {
             return Err(Error::Data(format!(
-                "row {number} has a quote that is not closed at the end of its cell. \
-                 Wrap the whole cell in quotes, and write each quote inside it twice"
+                "row {number} has a quote that is not closed at the end of its cell. Wrap the whole cell in \
+                 quotes, and write each quote inside it twice"
             )));
         }
         let spills = record.iter().skip(header.len()).any(|cell| !cell.trim().is_empty());
@@ -47,8 +47,8 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
             positions.iter().zip(wanted).any(|(&at, column)| column.essential && at >= record.len());
         if spills || ends_early {
             return Err(Error::Data(format!(
-                "row {number} has {} where the header has {}. Give it a cell for each column, \
-                 and put quotes around a cell that holds `{separator}` or a line break",
+                "row {number} has {} where the header has {}. Give it a cell for each column, and put \
+                 quotes around a cell that holds `{separator}` or a line break",
                 crate::text::count(record.len(), "cell"),
                 header.len(),
             )));

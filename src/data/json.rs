@@ -20,7 +20,8 @@ pub fn read(text: &str, wanted: &[Wanted]) -> Result<Table> {
             let reason = error.to_string();
             let reason = reason.split(" at line ").next().unwrap_or_default();
             Error::Data(format!(
-                "line {number} is not a JSON object: {reason}. Write one whole object a line, or a JSON array of objects"
+                "line {number} is not a JSON object: {reason}. Write one whole object a line, or a JSON \
+                 array of objects"
             ))
         };
         let object: Object = serde_json::from_str(json).map_err(at_line)?;

@@ -163,8 +163,8 @@ impl Layout {
             (Cell::Text(text), _) => Ok(clean(text.trim_end().trim_start_matches(['\r', '\n']))),
             (structured, Some(InputSerializer::JsonToString)) => Ok(clean(structured.text())),
             (_, None) => Err(Error::Data(format!(
-                "`{name}` holds an object or a list, and a prompt needs text. \
-                 Add the line `input_serializer: json_to_string` to the config"
+                "`{name}` holds an object or a list, and a prompt needs text. Add the line \
+                 `input_serializer: json_to_string` to the config"
             ))),
         }
     }

@@ -124,7 +124,8 @@ fn read_table(bytes: Vec<u8>, spec: &DatasetSpec, wanted: &[Wanted]) -> Result<T
         "jsonl" | "ndjson" | "json" => json::read(&text_of(bytes, spec)?, wanted),
         "xlsx" | "xlsm" | "xls" | "ods" => workbook::read(&bytes, spec.sheet.as_ref(), wanted),
         _ => Err(Error::Data(
-            "this kind of file cannot be read. Save it as .csv, .tsv, .txt, .xlsx, .xlsm, .xls, .ods, .jsonl or .json"
+            "this kind of file cannot be read. Save it as .csv, .tsv, .txt, .xlsx, .xlsm, .xls, .ods, \
+             .jsonl or .json"
                 .into(),
         )),
     }
@@ -134,14 +135,17 @@ fn text_of(bytes: Vec<u8>, spec: &DatasetSpec) -> Result<String> {
     let by_label = |label: &String| {
         encoding_rs::Encoding::for_label(label.as_bytes()).ok_or_else(|| {
             Error::Data(format!(
-                "`{label}` is not an encoding. Set `dataset.encoding` to a label such as utf-8, utf-16le or windows-1252"
+                "`{label}` is not an encoding. Set `dataset.encoding` to a label such as utf-8, utf-16le or \
+                 windows-1252"
             ))
         })
     };
     let text = source::decode(&bytes, spec.encoding.as_ref().map(by_label).transpose()?);
     if text.starts_with("version https://git-lfs.github.com/spec/") {
         return Err(Error::Data(
-            "this is a Git LFS pointer, not the data. Run `git lfs pull`, or add `lfs: true` to the checkout step".into(),
+            "this is a Git LFS pointer, not the data. Run `git lfs pull`, or add `lfs: true` to the \
+             checkout step"
+                .into(),
         ));
     }
     Ok(text)

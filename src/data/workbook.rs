@@ -63,10 +63,9 @@ fn read_sheet(values: &Range<Data>, formulas: &Range<String>, wanted: &[Wanted])
             let has_formula = || formulas.get_value(at).is_some_and(|formula| !formula.is_empty());
             let problem = match values.get_value(at).unwrap_or(&Data::Empty) {
                 Data::Error(error) => format!("holds the error {error}. Correct the cell"),
-                Data::Empty if has_formula() => {
-                    "holds a formula with no value. Open the workbook in a spreadsheet program and save it"
-                        .into()
-                }
+                Data::Empty if has_formula() => "holds a formula with no value. Open the workbook in a \
+                                                 spreadsheet program and save it"
+                    .into(),
                 value => return Ok(Cell::Text(text_of(value))),
             };
             Err(Error::Data(format!("row {number}, column `{}`, {problem}", column.name)))

@@ -102,7 +102,8 @@ impl Action<'_> {
                 return Ok(Found { baseline: Baseline::Stored(Box::new(results)), ancestry, ..found });
             }
         }
-        let remark = "No results are stored for this workflow and config. A run on a `push` to the base branch stores them.";
+        let remark = "No results are stored for this workflow and config. A run on a `push` to the base \
+                      branch stores them.";
         found.remarks.extend(is_gating.then(|| Text::ours(remark)));
         Ok(found)
     }

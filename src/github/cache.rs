@@ -25,7 +25,15 @@ pub struct Cache<'a> {
 }
 
 impl Cache<'_> {
-    pub fn exists(&self) -> bool {
+    pub fn may_restore(&self) -> bool {
+        self.exists() && !matches!(self.runtime.cache_mode.as_deref(), Some("none" | "write-only"))
+    }
+
+    pub fn may_save(&self) -> bool {
+        self.exists() && !matches!(self.runtime.cache_mode.as_deref(), Some("none" | "read"))
+    }
+
+    fn exists(&self) -> bool {
         self.runtime.has_results_service() || self.runtime.cache_url.is_some()
     }
 

@@ -26,10 +26,17 @@ pub async fn publish(
     };
     let annotation = |Annotation { path, line, message }: &Annotation| {
         let level = if fails_job { "failure" } else { "warning" };
-        json!({"path": path.replace('\\', "/"), "start_line": line, "end_line": line, "annotation_level": level, "message": message})
+        json!({
+            "path": path.replace('\\', "/"),
+            "start_line": line,
+            "end_line": line,
+            "annotation_level": level,
+            "message": message,
+        })
     };
+    let suffix = title.map(|title| format!(" ({})", shorten(&title, LONGEST_TITLE))).unwrap_or_default();
     let body = json!({
-        "name": title.map_or_else(|| "eval-action".into(), |title| format!("eval-action ({})", shorten(&title, LONGEST_TITLE))),
+        "name": format!("eval-action{suffix}"),
         "head_sha": head_sha,
         "status": "completed",
         "conclusion": conclusion,

@@ -59,7 +59,7 @@ impl Action<'_> {
         let mut restored = Cached::default();
         let work = async {
             let restore =
-                async { if cache.exists() { replies.restore().await } else { Ok(Cached::default()) } };
+                async { if cache.may_restore() { replies.restore().await } else { Ok(Cached::default()) } };
             let paths_read = watched.into_paths();
             let (found, cached, (acceptances, head_commit)) =
                 tokio::join!(self.baseline(&plan, &workspace, &paths_read), restore, self.acceptances());
@@ -95,7 +95,7 @@ impl Action<'_> {
                 .iter_mut()
                 .flatten()
                 .for_each(|evaluation| self.explain_lack_of_secrets(evaluation, &plan));
-        } else if cache.exists() {
+        } else if cache.may_save() {
             let patience = if evaluation.is_none() { TIME_TO_SAVE } else { Duration::MAX };
             match tokio::time::timeout(patience, replies.save(restored, paid)).await {
                 Ok(Ok(())) => {}
@@ -110,9 +110,15 @@ impl Action<'_> {
     fn check_checkout(&self) -> Result<()> {
         match (&self.job.trigger, self.checkout.commit()) {
             (Trigger::PullRequest(pull), Some(commit))
-                if pull.base_sha.as_ref() == Some(&commit) && commit != pull.head_sha && commit != self.job.sha =>
+                if pull.base_sha.as_ref() == Some(&commit)
+                    && commit != pull.head_sha
+                    && commit != self.job.sha =>
             {
-                Err(Error::Config("the workspace holds the base branch, not this pull request. Remove `ref` from the checkout step".into()))
+                Err(Error::Config(
+                    "the workspace holds the base branch, not this pull request. Remove `ref` from the \
+                     checkout step"
+                        .into(),
+                ))
             }
             _ => Ok(()),
         }
@@ -213,7 +219,10 @@ impl Action<'_> {
             None => matches!(target.answers, Answers::Asked(_)),
         });
         needs_the_runner.then(|| {
-            Text::ours("This action runs in a container, which cannot see the job's programs or its `localhost`. `org/eval-action/native@v1` can.")
+            Text::ours(
+                "This action runs in a container, which cannot see the job's programs or its `localhost`. \
+                 `org/eval-action/native@v1` can.",
+            )
         })
     }
 
@@ -226,7 +235,8 @@ impl Action<'_> {
             let mut report = Report::notice(Verdict::Incomplete, headline, plan.scrubber.clone());
             report.view.notes = evaluation.report.view.notes.iter().take(1).cloned().collect();
             report.view.advice = Text::ours(
-                "A maintainer can push these commits to a branch of this repository, or let the merge queue check them.",
+                "A maintainer can push these commits to a branch of this repository, or let the merge queue \
+                 check them.",
             );
             report.requests = evaluation.report.requests;
             (evaluation.report, evaluation.was_not_evaluated) = (report, true);

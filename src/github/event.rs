@@ -173,15 +173,15 @@ fn trigger(event: &str, payload: &Value, repository: &str, environment: &Environ
         }),
         "pull_request_target" => {
             return Err(Error::Config(
-                "`pull_request_target` is refused: a fork's config could send your keys anywhere. \
-                 Use `pull_request`, and a `workflow_run` job to publish the reports of forks"
+                "`pull_request_target` is refused: a fork's config could send your keys anywhere. Use \
+                 `pull_request`, and a `workflow_run` job to publish the reports of forks"
                     .into(),
             ));
         }
         _ => {
             return Err(Error::Config(format!(
-                "the event `{event}` names no commit to compare with. \
-                 Use pull_request, merge_group, push, schedule or workflow_dispatch"
+                "the event `{event}` names no commit to compare with. Use pull_request, merge_group, push, \
+                 schedule or workflow_dispatch"
             )));
         }
     })

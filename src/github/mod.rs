@@ -134,7 +134,8 @@ impl Action<'_> {
                     Ok(0)
                 }
                 Ok(None) => {
-                    let note = "Nothing to publish: the run left no report of this `config` and `name`, or its pull request has moved on.";
+                    let note = "Nothing to publish: the run left no report of this `config` and `name`, or \
+                                its pull request has moved on.";
                     (self.notify)(Notice::Note(note));
                     Ok(0)
                 }
@@ -186,7 +187,10 @@ impl Action<'_> {
                     .for_each(|annotation| (self.notify)(Notice::Annotation(annotation)));
             }
             if self.is_restricted() && (comment.is_err() || check.is_err()) {
-                self.warn("this pull request's token cannot write, so the report is in the job summary. A `workflow_run` job can publish it");
+                self.warn(
+                    "this pull request's token cannot write, so the report is in the job summary. A \
+                     `workflow_run` job can publish it",
+                );
                 self.warn_unless("the report was not uploaded", self.leave_report(report).await);
             } else {
                 comment_url = self.warn_unless("the comment was not posted", comment).flatten();

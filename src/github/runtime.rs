@@ -27,6 +27,8 @@ pub struct Runtime {
     results_url: Option<String>,
     /// The address of the first version of the cache, which Enterprise Server still has.
     pub cache_url: Option<String>,
+    /// What the workflow's `cache-mode` allows, if it says.
+    pub cache_mode: Option<String>,
     /// One client for plain addresses and one for secure ones, each made when it is first needed.
     clients: [OnceLock<reqwest::Result<reqwest::Client>>; 2],
 }
@@ -39,6 +41,7 @@ impl Runtime {
         Self {
             results_url: address("ACTIONS_RESULTS_URL"),
             cache_url: address("ACTIONS_CACHE_URL"),
+            cache_mode: variable("ACTIONS_CACHE_MODE"),
             token,
             clients: Default::default(),
         }
@@ -53,7 +56,8 @@ impl Runtime {
     pub async fn twirp(&self, method: &str, body: Value) -> Result<Value> {
         let absent = || {
             Failure::other(
-                "the runner gave no ACTIONS_RESULTS_URL or ACTIONS_RUNTIME_TOKEN, as it does to a `uses:` step",
+                "the runner gave no ACTIONS_RESULTS_URL or ACTIONS_RUNTIME_TOKEN, as it does to a `uses:` \
+                 step",
             )
         };
         let base = Url::parse(self.results_url.as_deref().ok_or_else(absent)?).map_err(Failure::other)?;

@@ -33,9 +33,9 @@ pub fn evaluable(sha: &str, mut base: Plan, candidate: &Plan) -> Result<Baseline
     base.tasks.retain(|task| !task.targets.is_empty());
     match left_out.first() {
         Some(label) if base.tasks.is_empty() => Err(Error::Config(format!(
-            "`{label}` cannot be evaluated at another commit, as that would run today's code or server. \
-             Run it on that commit with `--out base`, then here with `--baseline base/results.json`. \
-             If it is a model whose behaviour never changes, give it `pinned: true`"
+            "`{label}` cannot be evaluated at another commit, as that would run today's code or server. Run \
+             it on that commit with `--out base`, then here with `--baseline base/results.json`. If it is a \
+             model whose behaviour never changes, give it `pinned: true`"
         ))),
         _ => Ok(Baseline::Commit { sha: sha.to_owned(), plan: Box::new(base), left_out }),
     }

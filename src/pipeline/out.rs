@@ -36,7 +36,8 @@ impl OutFolder {
     pub fn check_spares(&self, baseline: &Path) -> Result<()> {
         match (baseline.canonicalize(), self.results().canonicalize()) {
             (Ok(baseline), Ok(results)) if baseline == results => Err(Error::Config(format!(
-                "the baseline {} is also this run's output. Copy it elsewhere, or choose another output folder",
+                "the baseline {} is also this run's output. Copy it elsewhere, or choose another output \
+                 folder",
                 self.results().display()
             ))),
             _ => Ok(()),

@@ -41,7 +41,8 @@ impl Reporter<'_> {
         Some(match score.status {
             Status::Regressed => (Verdict::Failed, Cause::new(what, self.not_to_blame(whole))),
             Status::Slipped => {
-                let detail = "The loss is real, but small or about evened out by rows that got better, so it is only a warning.";
+                let detail = "The loss is real, but small or about evened out by rows that got better, so \
+                              it is only a warning.";
                 (Verdict::Warning, Cause::new(what, detail.to_owned()))
             }
             _ => {

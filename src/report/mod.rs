@@ -2,6 +2,7 @@
 
 mod causes;
 mod changes;
+mod concerns;
 mod drops;
 mod markdown;
 mod markup;

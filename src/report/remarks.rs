@@ -19,11 +19,16 @@ impl Reporter<'_> {
         let mut lines: Vec<String> =
             self.sensitivity().filter(|_| !is_brief && !self.is_incomplete()).into_iter().collect();
         if self.comparisons().any(|comparison| comparison.contest.rounds > 0) {
-            lines.push("Rows were asked again to rule out luck. A count such as (4 of 5) says how many of a row's answers scored like the one shown.".into());
+            lines.push(
+                "Rows were asked again to rule out luck. A count such as (4 of 5) says how many of a row's \
+                 answers scored like the one shown."
+                    .into(),
+            );
         }
         if let Some(baseline) = self.assessment.baseline.filter(|_| self.cannot_see_drift()) {
             lines.push(format!(
-                "Only this version could be asked again. The answers of {} are {} old, and a provider's drift since then would look like this change.",
+                "Only this version could be asked again. The answers of {} are {} old, and a provider's \
+                 drift since then would look like this change.",
                 self.base,
                 numbers::age(self.assessment.results.started.as_second() - baseline.started.as_second()),
             ));
@@ -127,7 +132,8 @@ impl Reporter<'_> {
             }
             Verdict::Incomplete => [
                 Some(
-                    "Once the cause is gone, add `--resume` to the same command, and it asks only for what is missing."
+                    "Once the cause is gone, add `--resume` to the same command, and it asks only for what \
+                     is missing."
                         .into(),
                 ),
                 None,

@@ -41,14 +41,15 @@ impl Prompt {
             None if layout.fields().count() == 1 => (Role::User, vec![Part::Field(0)]),
             None => {
                 return Err(Error::Template(format!(
-                    "with several columns, a prompt must say where each goes. Write one, such as \"{{{first_input}}}\""
+                    "with several columns, a prompt must say where each goes. Write one, such as \
+                     \"{{{first_input}}}\""
                 )));
             }
         });
         if !messages.iter().flat_map(|(_, parts)| parts).any(|part| matches!(part, Part::Field(_))) {
             return Err(Error::Template(format!(
-                "the prompt has no placeholder, so every row would get the same request. \
-                 Add {{{first_input}}}, in single braces"
+                "the prompt has no placeholder, so every row would get the same request. Add \
+                 {{{first_input}}}, in single braces"
             )));
         }
         Ok(Self { messages })
@@ -114,8 +115,8 @@ fn placeholder<'a>(text: &'a str, layout: &Layout) -> Result<Option<(usize, &'a 
     }
     let name = shorten(name, 80);
     Err(Error::Template(format!(
-        "{{{name}}} is not a mapped column. {}. Add it to `mapping.input` or `mapping.context`, \
-         or write {{{{{name}}}}} for the braces themselves",
+        "{{{name}}} is not a mapped column. {}. Add it to `mapping.input` or `mapping.context`, or write \
+         {{{{{name}}}}} for the braces themselves",
         suggest(&name, layout.fields().map(String::as_str))
     )))
 }

@@ -260,6 +260,8 @@ fn a_cache_that_fails_is_only_a_warning() {
         &github.pull_request(&project).run().expect(1, "failed").log,
         &["not restored", "not cached"],
     );
+    let switched_off = github.pull_request(&project).with("ACTIONS_CACHE_MODE", "none");
+    assert!(!switched_off.run().log.contains("::warning"));
 }
 
 #[test]
