@@ -21,6 +21,7 @@
 #![warn(missing_docs)]
 
 pub mod error;
+mod sync;
 mod text;
 
 pub mod secrets;

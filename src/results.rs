@@ -191,6 +191,13 @@ impl Results {
         )))
     }
 
+    /// Reads the bytes of results that are to serve as a baseline.
+    pub fn parse_baseline(bytes: &[u8]) -> Result<Self> {
+        let results = Self::parse(bytes)?;
+        results.check_complete()?;
+        Ok(results)
+    }
+
     /// Whether the bytes are results that only a later release can read.
     pub fn is_newer(bytes: &[u8]) -> bool {
         format_of(bytes).is_some_and(|format| format > FORMAT)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::{Error, Result};
 
@@ -151,13 +152,18 @@ impl Scrubber {
     }
 
     /// Removes secrets from every string in a JSON value.
-    pub fn scrub_json(&self, value: &mut serde_json::Value) {
-        match value {
-            serde_json::Value::String(text) => self.scrub(text),
-            serde_json::Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
-            serde_json::Value::Object(fields) => fields.values_mut().for_each(|item| self.scrub_json(item)),
-            _ => {}
-        }
+    pub fn scrub_json(&self, value: &mut Value) {
+        visit_texts(value, "", &mut |_, text| self.scrub(text));
+    }
+}
+
+/// Visits each string in a JSON value, with the key that it stands under.
+pub(crate) fn visit_texts(value: &mut Value, key: &str, visit: &mut dyn FnMut(&str, &mut String)) {
+    match value {
+        Value::String(text) => visit(key, text),
+        Value::Array(items) => items.iter_mut().for_each(|item| visit_texts(item, key, visit)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(key, item)| visit_texts(item, key, visit)),
+        _ => {}
     }
 }
 
@@ -169,7 +175,7 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// The forms in which a secret comes back: as it is, inside JSON, inside a URL, and a line at a time.
 fn spellings(secret: &str) -> Vec<String> {
-    let json = serde_json::Value::from(secret).to_string();
+    let json = Value::from(secret).to_string();
     let mut forms = vec![
         secret.to_owned(),
         json[1..json.len() - 1].to_owned(),

@@ -110,13 +110,9 @@ impl Endpoint {
         };
         let request = request.header(header::CONTENT_TYPE, "application/json").timeout(timeout).body(body);
         let mut response = request.send().await.map_err(lost)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(lost)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > LARGEST_REPLY {
-                return Err(FaultKind::Unreached.because("the reply is over 32 MiB. Set `max_tokens`"));
-            }
-        }
+        let body = read_body(&mut response, LARGEST_REPLY).await.map_err(lost)?;
+        let body =
+            body.ok_or_else(|| FaultKind::Unreached.because("the reply is over 32 MiB. Set `max_tokens`"))?;
         Ok(Response {
             status: response.status().as_u16(),
             headers: std::mem::take(response.headers_mut()),
@@ -133,6 +129,18 @@ pub fn client_builder(url: &Url) -> reqwest::ClientBuilder {
         .connect_timeout(CONNECT_TIMEOUT);
     // Reading the system's certificates takes longer than a small run does.
     if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
+}
+
+/// A response's body, or none once it has passed `most` bytes.
+pub async fn read_body(response: &mut reqwest::Response, most: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        body.extend_from_slice(&chunk);
+        if body.len() > most {
+            return Ok(None);
+        }
+    }
+    Ok(Some(body))
 }
 
 /// An error's root cause, which is the part that says what happened.

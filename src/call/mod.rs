@@ -17,7 +17,7 @@ pub use chat::{Chat, ChatModel};
 pub use command::{Program, ProgramBackend};
 pub use fingerprint::Fingerprint;
 pub use http::Endpoint;
-pub(crate) use http::{client_builder, describe_error};
+pub(crate) use http::{client_builder, describe_error, read_body};
 pub use price::Price;
 pub use target::{Access, Answers, Target, Trust};
 

@@ -43,6 +43,14 @@ pub struct Target {
 }
 
 impl Target {
+    /// The way to ask it, unless its answers are recorded or stored.
+    pub fn access(&self) -> Option<&Access> {
+        match &self.answers {
+            Answers::Asked(access) => Some(access),
+            _ => None,
+        }
+    }
+
     /// What a reply cost, in US dollars, if that is known.
     pub fn cost_of(&self, reply: &Reply) -> Option<f64> {
         self.price.zip(reply.tokens).map(|(price, tokens)| price.of(tokens)).or(reply.cost_usd)

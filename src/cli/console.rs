@@ -1,13 +1,14 @@
 //! All that the program prints. Tables go to standard output, and the rest to standard error.
 
 use std::io::{IsTerminal, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::github::workflow::harmless_line;
 use crate::pipeline::{Event, Observer};
+use crate::sync::lock;
 use crate::text::{count, thousands};
 
 /// How often a log, which cannot redraw a bar, gets a line of progress.
@@ -78,7 +79,7 @@ impl Progress {
             }
             Event::Done => {
                 bar.inc(1);
-                let mut last_line = self.last_line.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut last_line = lock(&self.last_line);
                 if last_line.elapsed() >= LOG_INTERVAL && bar.is_hidden() {
                     *last_line = Instant::now();
                     let [done, all] =

@@ -12,15 +12,13 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::config::Plan;
+use crate::config::{DEFAULT_CONFIG, DEFAULT_OUT, Plan};
 use crate::error::{Error, Result};
 use crate::results::Results;
 use crate::secrets::{Environment, Scrubber};
 use crate::source::WorkingTree;
 use crate::verdict::Acceptance;
 
-const DEFAULT_CONFIG: &str = "eval.yaml";
-const DEFAULT_OUT: &str = ".eval";
 const BAD_INPUT: u8 = 2;
 const INTERRUPTED: u8 = 130;
 

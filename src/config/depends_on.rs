@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::source::{self, Source, tidy};
 
 /// Folders that a run itself writes to, which would otherwise change the hash every time.
-const GENERATED_FOLDERS: [&str; 2] = ["__pycache__", ".eval"];
+const GENERATED_FOLDERS: [&str; 2] = ["__pycache__", super::DEFAULT_OUT];
 
 /// The hash of the names and contents of all files that the globs match.
 pub fn fingerprint(source: &dyn Source, folder: &Path, globs: &[String]) -> Result<Fingerprint> {

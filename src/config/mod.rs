@@ -24,6 +24,11 @@ use crate::solver::PromptSpec;
 use crate::source::{Source, tidy};
 use document::{Document, Node};
 
+/// The config's path, unless another is given.
+pub const DEFAULT_CONFIG: &str = "eval.yaml";
+/// The output folder, unless another is given.
+pub const DEFAULT_OUT: &str = ".eval";
+
 /// Everything that a run is to do.
 pub struct Plan {
     /// The evaluations.

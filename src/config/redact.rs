@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::secrets::{Environment, REDACTED, Scrubber, Setting, url_credentials};
+use crate::secrets::{Environment, REDACTED, Scrubber, Setting, url_credentials, visit_texts};
 
 const KEY_SETTING: &str = "api_key";
 const ADDRESS_SETTINGS: [&str; 2] = ["base_url", "api_base"];
@@ -39,13 +39,4 @@ pub fn for_storing(config: &Value, scrubber: &Scrubber) -> Value {
         scrubber.scrub(text);
     });
     config
-}
-
-fn visit_texts(value: &mut Value, key: &str, visit: &mut dyn FnMut(&str, &mut String)) {
-    match value {
-        Value::String(text) => visit(key, text),
-        Value::Array(items) => items.iter_mut().for_each(|item| visit_texts(item, key, visit)),
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, item)| visit_texts(item, key, visit)),
-        _ => {}
-    }
 }

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use super::document::Node;
 use super::targets::{self, Targets};
 use super::{GateSettings, Plan, Task, metrics, provider, read_dataset};
-use crate::call::{Answers, Target, Trust};
+use crate::call::{Target, Trust};
 use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, validate};
 use crate::error::{Error, Result};
 use crate::metric::{self, Metric, MetricSpec, Scale};
@@ -97,9 +97,7 @@ pub fn lower(
         check_spend_is_known(target, &metrics, run.budget_usd)
             .map_err(|message| node.error_at("", message))?;
     }
-    if root.get("prompt").is_some()
-        || targets.iter().any(|target| matches!(target.answers, Answers::Asked(_)))
-    {
+    if root.get("prompt").is_some() || targets.iter().any(|target| target.access().is_some()) {
         Prompt::new(&prompt, &dataset.layout).map_err(|error| root.locate("prompt", error))?;
     }
 

@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::runner::STARTING_CONCURRENCY;
 use crate::secrets::{Environment, Setting};
 use crate::source::Source;
+use crate::text::json_text;
 
 const KINDS: [&str; 3] = ["id", "command", "outputs"];
 const MODEL_KEYS: [&str; 9] =
@@ -150,8 +151,7 @@ impl Targets<'_> {
     }
 
     fn command(&self, node: &Node, command: Vec<Value>, persistent: bool) -> Result<Target> {
-        let argument = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let command: Vec<String> = command.into_iter().map(argument).collect();
+        let command: Vec<String> = command.iter().map(json_text).collect();
         let label = command.first().cloned();
         let label =
             label.ok_or_else(|| node.error_at("command", "name a program, such as [python, app.py]"))?;

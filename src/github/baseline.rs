@@ -50,8 +50,7 @@ impl Action<'_> {
         // A file outside the workspace, such as one that an earlier step downloaded, is only ever parsed as results.
         let local = || if path.has_root() { WorkingTree::default().read(path) } else { workspace.read(path) };
         Ok(content.map_or_else(local, Ok).and_then(|content| {
-            let results =
-                Results::parse(&content).and_then(|results| results.check_complete().map(|()| results));
+            let results = Results::parse_baseline(&content);
             Ok(Found {
                 baseline: Baseline::Stored(Box::new(results.map_err(|error| error.at(path.display()))?)),
                 ..Found::default()

@@ -1,21 +1,22 @@
 //! The evaluation as the action runs it: with a baseline that it finds, and replies that it keeps.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::Action;
 use super::baseline::Found;
 use super::event::Trigger;
 use super::history::Watched;
 use super::replies::{self, LONGEST_LIFE, Replies};
-use crate::call::{Answers, Call};
+use super::{Action, unless};
+use crate::call::Call;
 use crate::config::Plan;
 use crate::error::{Error, Result};
 use crate::pipeline::{self, Cached, Event, Options};
 use crate::report::{Presentation, Report, Template, Text, Venue};
 use crate::results::Results;
 use crate::source::{self, Source, WorkingTree};
+use crate::sync::lock;
 use crate::verdict::Verdict;
 
 /// The runner kills a cancelled step after 7.5 seconds.
@@ -46,7 +47,7 @@ impl Action<'_> {
         let (observer, collector) = (options.observer.clone(), paid.clone());
         options.observer = Arc::new(move |event| {
             if let Event::Paid(call) = event {
-                collector.lock().unwrap_or_else(PoisonError::into_inner).push(call.clone());
+                lock(&collector).push(call.clone());
             }
             observer(event);
         });
@@ -84,12 +85,9 @@ impl Action<'_> {
             });
             Ok(Evaluation { report, has_results: true, was_not_evaluated: false })
         };
-        let mut evaluation = tokio::select! {
-            evaluation = work => Some(evaluation),
-            _ = cancelled => None,
-        };
+        let mut evaluation = unless(cancelled, work).await;
 
-        let paid = std::mem::take(&mut *paid.lock().unwrap_or_else(PoisonError::into_inner));
+        let paid = std::mem::take(&mut *lock(&paid));
         if paid.is_empty() {
             evaluation
                 .iter_mut()
@@ -216,7 +214,7 @@ impl Action<'_> {
                 .endpoints
                 .iter()
                 .any(|endpoint| endpoint.address() == model.address && endpoint.is_local()),
-            None => matches!(target.answers, Answers::Asked(_)),
+            None => target.access().is_some(),
         });
         needs_the_runner.then(|| {
             Text::ours(

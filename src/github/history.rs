@@ -1,7 +1,8 @@
 //! Commits and their files, through the API, so that a checkout of one commit with no git is enough.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use base64::Engine;
 use serde::Deserialize;
@@ -129,20 +130,20 @@ impl Source for ApiCommit {
 /// A source that notes the files and folders that were asked for.
 pub struct Watched<S> {
     source: S,
-    paths: Mutex<Vec<PathBuf>>,
+    paths: RefCell<Vec<PathBuf>>,
 }
 
 impl<S: Source> Watched<S> {
     pub fn new(source: S) -> Self {
-        Self { source, paths: Mutex::default() }
+        Self { source, paths: RefCell::default() }
     }
 
     pub fn into_paths(self) -> Vec<PathBuf> {
-        self.paths.into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.paths.into_inner()
     }
 
     fn note(&self, path: &Path) {
-        self.paths.lock().unwrap_or_else(PoisonError::into_inner).push(tidy(path));
+        self.paths.borrow_mut().push(tidy(path));
     }
 }
 

@@ -3,13 +3,11 @@
 use std::path::PathBuf;
 
 use crate::call::Fingerprint;
+use crate::config::{DEFAULT_CONFIG, DEFAULT_OUT};
 use crate::error::{Error, Result};
 use crate::results::Shard;
 use crate::secrets::Environment;
 use crate::source::tidy;
-
-const DEFAULT_CONFIG: &str = "eval.yaml";
-const DEFAULT_OUT: &str = ".eval";
 
 /// When to post a comment. One that exists is always kept up to date, unless this is `Never`.
 #[derive(Clone, Copy, PartialEq)]

@@ -92,65 +92,35 @@ pub async fn run(
     let action = Action { inputs, job, checkout, api, runtime, environment, scrubber, observer, notify };
     let _owner = ownership::HandBack::of(&action.out());
     let mut cancelled = std::pin::pin!(cancelled);
-    let evaluation = match &action.job.trigger {
-        Trigger::WorkflowRun(_) => None,
-        _ => match action.evaluate(&mut cancelled).await.transpose() {
-            None => return Ok(Ending::Cancelled),
-            evaluation => evaluation,
-        },
+    let code = if let Trigger::WorkflowRun(run) = &action.job.trigger {
+        unless(cancelled, action.relay(run)).await
+    } else if let Some(evaluation) = action.evaluate(&mut cancelled).await.transpose() {
+        unless(cancelled, action.conclude(evaluation)).await.transpose()?
+    } else {
+        None
     };
+    Ok(code.map_or(Ending::Cancelled, Ending::Code))
+}
+
+/// What `work` gives, unless `cancelled` ends first.
+async fn unless<T>(cancelled: impl Future, work: impl Future<Output = T>) -> Option<T> {
     tokio::select! {
-        code = action.conclude(evaluation) => code.map(Ending::Code),
-        _ = cancelled => Ok(Ending::Cancelled),
+        outcome = work => Some(outcome),
+        _ = cancelled => None,
     }
 }
 
 impl Action<'_> {
-    async fn conclude(&self, evaluation: Option<Result<Evaluation>>) -> Result<u8> {
-        match (evaluation, &self.job.trigger) {
-            (Some(Ok(evaluation)), _) => Ok(self.finish(&evaluation).await),
-            // An earlier push's green comment must not stand for this one.
-            (Some(Err(error)), _) => {
-                let error = error.map_message(|message| self.scrubber.clean(&message).into_owned());
-                let report = Report::incomplete(
-                    Text::ours("Incomplete: the evaluation could not run"),
-                    &error.to_string(),
-                    self.scrubber.clone(),
-                );
-                self.publish(&report, self.pull_number(), false, true).await;
-                Err(error)
-            }
-            (None, Trigger::WorkflowRun(run)) => match self.collect_report(run).await {
-                Ok(Some((report, number))) => {
-                    let is_skipped = self.inputs.skip_forks && report.verdict == Verdict::Incomplete;
-                    self.publish(
-                        &report,
-                        Some(number),
-                        false,
-                        report.exit_code != 0 && self.inputs.fail && !is_skipped,
-                    )
-                    .await;
-                    (self.notify)(Notice::Report(&report, false));
-                    Ok(0)
-                }
-                Ok(None) => {
-                    let note = "Nothing to publish: the run left no report of this `config` and `name`, or \
-                                its pull request has moved on.";
-                    (self.notify)(Notice::Note(note));
-                    Ok(0)
-                }
-                Err(failure) => {
-                    let report = Report::incomplete(
-                        Text::ours("Incomplete: the run's report could not be fetched"),
-                        &failure.message,
-                        self.scrubber.clone(),
-                    );
-                    (self.notify)(Notice::Report(&report, true));
-                    Ok(report.exit_code)
-                }
-            },
-            (None, _) => Ok(0),
-        }
+    async fn conclude(&self, evaluation: Result<Evaluation>) -> Result<u8> {
+        let error = match evaluation {
+            Ok(evaluation) => return Ok(self.finish(&evaluation).await),
+            Err(error) => error.map_message(|message| self.scrubber.clean(&message).into_owned()),
+        };
+        // An earlier push's green comment must not stand for this one.
+        let headline = Text::ours("Incomplete: the evaluation could not run");
+        let report = Report::incomplete(headline, &error.to_string(), self.scrubber.clone());
+        self.publish(&report, self.pull_number(), false, true).await;
+        Err(error)
     }
 
     async fn finish(&self, Evaluation { report, has_results, was_not_evaluated }: &Evaluation) -> u8 {

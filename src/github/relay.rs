@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::Action;
 use super::api::{Failure, Result, encoded};
 use super::artifact;
 use super::event::OtherRun;
+use super::{Action, Notice};
 use crate::report::{Report, Text};
+use crate::verdict::Verdict;
 
 const FILE: &str = "report.json";
 
@@ -16,8 +17,33 @@ impl Action<'_> {
         artifact::upload(&self.runtime, &self.report_name(), FILE, &json).await
     }
 
+    /// Publishes the report that a run left, and gives the exit code.
+    pub(super) async fn relay(&self, run: &OtherRun) -> u8 {
+        match self.collect_report(run).await {
+            Ok(Some((report, number))) => {
+                let is_skipped = self.inputs.skip_forks && report.verdict == Verdict::Incomplete;
+                let fails_check = report.exit_code != 0 && self.inputs.fail && !is_skipped;
+                self.publish(&report, Some(number), false, fails_check).await;
+                (self.notify)(Notice::Report(&report, false));
+                0
+            }
+            Ok(None) => {
+                let note = "Nothing to publish: the run left no report of this `config` and `name`, or \
+                            its pull request has moved on.";
+                (self.notify)(Notice::Note(note));
+                0
+            }
+            Err(failure) => {
+                let headline = Text::ours("Incomplete: the run's report could not be fetched");
+                let report = Report::incomplete(headline, &failure.message, self.scrubber.clone());
+                (self.notify)(Notice::Report(&report, true));
+                report.exit_code
+            }
+        }
+    }
+
     /// The report that a run left, and the number of its pull request. None if there is nothing to publish.
-    pub(super) async fn collect_report(&self, run: &OtherRun) -> Result<Option<(Report, u64)>> {
+    async fn collect_report(&self, run: &OtherRun) -> Result<Option<(Report, u64)>> {
         if !run.is_pull_request {
             return Ok(None);
         }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::api::{Failure, Result, backoff, encoded};
-use crate::call::{client_builder, describe_error};
+use crate::call::{client_builder, describe_error, read_body};
 use crate::secrets::Environment;
 use crate::text::shorten;
 
@@ -149,13 +149,9 @@ async fn send_once(request: RequestBuilder) -> Result<Vec<u8>> {
         Failure::other(format!("cannot reach the runner's storage: {}", describe_error(&error.without_url())))
     };
     let mut response = request.send().await.map_err(lost)?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(lost)? {
-        body.extend_from_slice(&chunk);
-        if body.len() > LARGEST_DOWNLOAD {
-            return Err(Failure { status: Some(413), message: "the download is over 512 MiB".into() });
-        }
-    }
+    let body = read_body(&mut response, LARGEST_DOWNLOAD).await.map_err(lost)?;
+    let body =
+        body.ok_or_else(|| Failure { status: Some(413), message: "the download is over 512 MiB".into() })?;
     if response.status().is_success() {
         return Ok(body);
     }

@@ -98,8 +98,7 @@ impl Action<'_> {
 }
 
 fn checked(content: &[u8], commit: &str) -> std::result::Result<Results, String> {
-    let results = Results::parse(content).and_then(|results| results.check_complete().map(|()| results));
-    let results = results.map_err(|error| error.to_string())?;
+    let results = Results::parse_baseline(content).map_err(|error| error.to_string())?;
     if results.commit.as_deref() == Some(commit) {
         Ok(results)
     } else {

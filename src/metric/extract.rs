@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::text::json_text;
 
 /// How many brackets in a text are tried as the start of its JSON.
 const MOST_JSON_STARTS: usize = 20;
@@ -42,8 +43,7 @@ pub fn apply<'a>(extractor: Option<&Extractor>, text: &'a str) -> Option<Cow<'a,
             text.match_indices(['{', '[']).take(MOST_JSON_STARTS).find_map(|(start, _)| {
                 let json: Value =
                     serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
-                let value = json.pointer(pointer)?;
-                Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned).into())
+                Some(json_text(json.pointer(pointer)?).into())
             })
         }
     }

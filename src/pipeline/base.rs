@@ -7,6 +7,7 @@ use crate::config::Plan;
 use crate::error::{Error, Result};
 use crate::results::Results;
 use crate::text::count;
+use crate::verdict::evidence;
 
 /// The part of a base commit's plan that can be evaluated without that commit's code.
 ///
@@ -46,9 +47,8 @@ pub(super) async fn evaluate(session: &Session<'_>, commit: String) -> (Results,
     let mut results = Results::planned(session.plan, Some(commit));
     session.first_answers(&mut results).await;
     let problem = results.runs().find_map(|run| {
-        let reasons: Vec<&str> = run.trials.iter().filter_map(|trial| trial.unreached()).collect();
-        let is_too_many = reasons.len() as f64 > session.plan.gate.max_unreached * run.trials.len() as f64;
-        let reason = reasons.first().filter(|_| is_too_many)?;
+        let reasons = evidence::excess_unreached(run, &session.plan.gate)?;
+        let reason = reasons.first()?;
         Some(format!(
             "the base could not be evaluated, with {} unreached: {reason}",
             count(reasons.len(), "row")

@@ -86,7 +86,7 @@ pub async fn inspect<'a>(
             Answers::Stored => {}
         }
     }
-    let is_asked = task.targets.iter().any(|target| matches!(target.answers, Answers::Asked(_)));
+    let is_asked = task.targets.iter().any(|target| target.access().is_some());
     let request = Prompt::new(&task.prompt, &task.dataset.layout)
         .ok()
         .filter(|_| is_asked)

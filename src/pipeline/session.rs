@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 
 use super::side::{self, Job, Side};
 use super::{Event, Observer};
-use crate::call::{Access, Answers, Endpoint, Fingerprint, Target};
+use crate::call::{Answers, Endpoint, Fingerprint, Target};
 use crate::config::{Plan, Task};
 use crate::metric::Metric;
 use crate::results::{Results, Scoring, TaskResults, Trial, trials_of};
@@ -82,7 +82,7 @@ impl<'a> Session<'a> {
                 bout.lineup,
                 &task.dataset,
                 endpoints,
-                access(target),
+                target.access(),
             );
             bout.partner.method = if bout.base.is_some() { Method::BothSides } else { Method::CandidateOnly };
 
@@ -151,7 +151,7 @@ impl<'a> Session<'a> {
     }
 
     fn candidate(&self, task: &'a Task, target: &Target) -> Option<Side<'a>> {
-        access(target).map(|access| Side::new(self.runner, target, access, &task.prompt, &task.dataset))
+        target.access().map(|access| Side::new(self.runner, target, access, &task.prompt, &task.dataset))
     }
 
     async fn ask(&self, bout: &Bout<'a>, results: &Results, jobs: Vec<Job>, of_base: bool) -> Vec<Trial> {
@@ -242,13 +242,6 @@ pub fn subjects<'a>(
         }
     }
     subjects
-}
-
-fn access(target: &Target) -> Option<&Access> {
-    match &target.answers {
-        Answers::Asked(access) => Some(access),
-        _ => None,
-    }
 }
 
 /// Adds trials in their place. One that is there already gives way.

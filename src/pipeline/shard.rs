@@ -24,11 +24,8 @@ pub async fn run_shard(plan: &Plan, options: Options, shard: Shard) -> Result<Re
     Session { runner: &runner, observer: &options.observer, plan }.first_answers(&mut results).await;
     let requests = runner.finish()?;
 
-    let is_short = |run: &&crate::results::Run| {
-        evidence::share_of_first(run, |trial| trial.unreached()) > plan.gate.max_unreached
-    };
     let unreached =
-        results.runs().filter(is_short).flat_map(|run| &run.trials).find_map(|trial| trial.unreached());
+        results.runs().find_map(|run| evidence::excess_unreached(run, &plan.gate)?.first().copied());
     let mut report = match runner.stopped().or(unreached) {
         Some(reason) => {
             Report::incomplete(Text::ours("Incomplete: this shard did not finish"), reason, scrubber)

@@ -9,7 +9,7 @@ use crate::call::Finish;
 use crate::data::Record;
 use crate::metric::{Metric, Scale};
 use crate::results::{Trial, trials_of};
-use crate::stats::{EPSILON, mean};
+use crate::stats::EPSILON;
 use crate::text::count;
 use crate::verdict::gate::{Method, Pair, Status};
 use crate::verdict::{Subject, Verdict, evidence};
@@ -78,7 +78,7 @@ pub fn movements(subjects: &[Subject]) -> Vec<(Movement, Listed)> {
                 );
                 found.push((
                     rank,
-                    lasting_loss(pair).abs(),
+                    pair.loss(false).abs(),
                     movement,
                     Listed { subject, metric: Some(metric), row },
                 ));
@@ -97,11 +97,6 @@ fn varies(pair: &Pair, method: Method) -> bool {
         Method::BothSides => crosses(pair.base, &pair.base_again, -pair.gap()),
         _ => crosses(pair.base - pair.gap(), &pair.candidate_again, pair.gap()),
     }
-}
-
-fn lasting_loss(pair: &Pair) -> f64 {
-    let overall = |first, again: &[f64]| mean(again.iter().copied().chain([first])).unwrap_or(first);
-    overall(pair.base, &pair.base_again) - overall(pair.base - pair.gap(), &pair.candidate_again)
 }
 
 impl Reporter<'_> {

@@ -49,8 +49,7 @@ impl Spending {
 impl Reporter<'_> {
     /// A score's name, with its target's where the report has several.
     pub(super) fn name_of(&self, score: &Score) -> String {
-        let is_only_model =
-            self.assessment.scores.iter().all(|other| other.model == score.model || other.place.is_none());
+        let is_only_model = self.wholes().all(|other| other.model == score.model || other.place.is_none());
         if is_only_model {
             word(&score.metric)
         } else {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::sync::lock;
 
 /// A line that says that the calls above it belong to an earlier run than those below.
 const NEW_RUN: &str = "\"new run\"";
@@ -74,7 +75,7 @@ impl Journal {
     /// One write a call: the system keeps it even if this process is killed.
     pub(super) fn append(&self, call: &Call) -> Result<()> {
         let write = || {
-            let mut line = std::mem::take(&mut *super::lock(&self.opening));
+            let mut line = std::mem::take(&mut *lock(&self.opening));
             serde_json::to_writer(&mut line, call)?;
             line.push(b'\n');
             (&self.file).write_all(&line)

@@ -6,9 +6,9 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
-use super::lock;
 use super::pool::Pool;
 use crate::call::{Backend, Target};
+use crate::sync::lock;
 
 /// Requests in flight on a key that has yet to work, and so the most that a bad key costs.
 const UNPROVEN_REQUESTS: usize = 8;

@@ -7,7 +7,7 @@ mod retry;
 mod store;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -23,6 +23,7 @@ pub use store::Store;
 use crate::call::{Access, Attempt, Call, Fault, FaultKind, Fingerprint, Log, Outcome, Request, Target};
 use crate::error::{Error, Result};
 use crate::secrets::Scrubber;
+use crate::sync::lock;
 use crate::text::{one_line, shorten};
 use lane::Account;
 use pool::Pool;
@@ -270,9 +271,4 @@ impl Runner {
         }
         self.stopped.get().cloned()
     }
-}
-
-/// No lock here guards a state that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

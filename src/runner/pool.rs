@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 
-use super::lock;
+use crate::sync::lock;
 
 /// Where concurrency starts, and stays for a target that cannot be probed.
 pub const STARTING_CONCURRENCY: usize = 4;

@@ -98,7 +98,7 @@ mod tests {
         // scipy.stats.binomtest(k, n, alternative="greater")
         assert!((signs(7, 0) - 0.007_812_5).abs() < 1e-12);
         assert!((signs(15, 5) - 0.020_694_733).abs() < 1e-8);
-        assert!((signs(225, 175) - 0.007_096).abs() < 2e-4);
+        assert!((signs(225, 175) - 0.007_092).abs() < 2e-4);
         assert_eq!(signs(0, 0), 1.0);
     }
 

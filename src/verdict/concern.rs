@@ -1,15 +1,12 @@
 //! What bears on the verdict besides the gate's findings.
 
 use super::evidence::{self, Shortfall};
-use super::gate::Status;
+use super::gate::{NOTICEABLE_DROP, Status};
 use super::{Lineup, Score, Subject, Verdict, loosening};
 use crate::config::GateSettings;
 use crate::metric::Scale;
 use crate::results::{Draw, Results, TaskResults, Trial, trials_of};
 use crate::stats::EPSILON;
-
-/// The drop against the baseline's own stored score that deserves a warning, unless the user set a tolerance.
-const NOTICEABLE_STORED_DROP: f64 = 0.01;
 
 /// A reason for a verdict. A `subject` or `score` is a position in the assessment's list of those.
 #[derive(Clone, Debug, PartialEq)]
@@ -146,7 +143,7 @@ pub(super) fn about_scores(subjects: &[Subject], scores: &[Score], gate: &GateSe
         }
         let own_tolerance =
             score.place.and_then(|(subject, at)| subjects[subject].metrics[at].spec.common.tolerance);
-        let tolerance = own_tolerance.or(gate.tolerance).unwrap_or(NOTICEABLE_STORED_DROP);
+        let tolerance = own_tolerance.or(gate.tolerance).unwrap_or(NOTICEABLE_DROP);
         if score
             .stored_baseline
             .zip(score.shared_value())

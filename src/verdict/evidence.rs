@@ -8,7 +8,7 @@ use super::gate::{Contest, Method, Pair, Row, Series};
 use crate::call::Fingerprint;
 use crate::config::GateSettings;
 use crate::data::Dataset;
-use crate::metric::{Metric, Scale};
+use crate::metric::{Metric, Scale, Tally};
 use crate::results::{Run, Trial, trials_of};
 use crate::stats::EPSILON;
 
@@ -52,6 +52,12 @@ pub fn share_of_first(run: &Run, reason: fn(&Trial) -> Option<&str>) -> f64 {
     firsts().filter_map(reason).count() as f64 / firsts().count().max(1) as f64
 }
 
+/// Why a run's rows were unreached, a reason each, if they are more than the gate allows.
+pub fn excess_unreached<'a>(run: &'a Run, gate: &GateSettings) -> Option<Vec<&'a str>> {
+    let reasons = || run.trials.iter().filter_map(Trial::unreached).collect();
+    (share_of_first(run, Trial::unreached) > gate.max_unreached).then(reasons)
+}
+
 /// Whether a run is incomplete, whatever it is compared with.
 pub fn shortfall(run: &Run, gate: &GateSettings) -> Option<Shortfall> {
     let (failed, unreached) = (share_of_first(run, Trial::failure), share_of_first(run, Trial::unreached));
@@ -83,11 +89,20 @@ pub fn base_failed(base_trials: &[Trial]) -> bool {
     firsts.peek().is_some() && firsts.all(|trial| trial.failure().is_some())
 }
 
+/// The tallies of a row's first answers, by the metric at `at`.
+pub fn first_tallies(trials: &[Trial], row: usize, at: usize) -> impl Iterator<Item = &Tally> {
+    let firsts = trials_of(trials, row).iter().filter(|trial| trial.is_first());
+    firsts.filter_map(move |trial| trial.scores[at].as_ref())
+}
+
+/// The score of some rows' first answers, by the metric at `at`.
+pub fn first_score(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric) -> Option<f64> {
+    metric.aggregate(rows.iter().flat_map(|&row| first_tallies(trials, row, at)))
+}
+
 /// Whether a row's first answers are more wrong than right, by the metric at `at`.
 pub fn is_wrong(trials: &[Trial], row: usize, at: usize, metric: &Metric) -> bool {
-    let firsts = trials_of(trials, row).iter().filter(|trial| trial.is_first());
-    let score = metric.aggregate(firsts.filter_map(|trial| trial.scores[at].as_ref()));
-    metric.scale == Scale::Share && score.is_some_and(|score| score < 0.5)
+    metric.scale == Scale::Share && first_score(trials, &[row], at, metric).is_some_and(|score| score < 0.5)
 }
 
 /// The hash of a row's first requests on both sides.

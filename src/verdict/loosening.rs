@@ -1,6 +1,7 @@
 //! Settings that let more through than the baseline's did. A pull request could otherwise turn itself green unseen.
 
 use super::Lineup;
+use super::gate::{LARGE_DROP, NOTICEABLE_DROP};
 use crate::config::GateSettings;
 use crate::data::same_name;
 use crate::results::TaskResults;
@@ -54,7 +55,7 @@ pub fn of_task(
 
 /// The default tolerance lets a drop of one point through always, and one of up to five sometimes.
 fn allows_more(old: Option<f64>, new: Option<f64>) -> bool {
-    old != new && new.unwrap_or(0.05) > old.unwrap_or(0.01)
+    old != new && new.unwrap_or(LARGE_DROP) > old.unwrap_or(NOTICEABLE_DROP)
 }
 
 fn named<const N: usize>(parent: &str, keys: [(&str, bool); N]) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::evidence::{first_score, first_tallies};
 use super::gate::{Finding, Status};
 use super::{Comparison, Subject, evidence};
 use crate::metric::{Metric, Scale};
@@ -68,7 +69,7 @@ impl Score {
             model: run.target.label.clone(),
             metric: metric.spec.label.clone(),
             slice: None,
-            value: over(&run.trials, rows, at, metric),
+            value: first_score(&run.trials, rows, at, metric),
             rows: rows.iter().filter(is_scored).count(),
             baseline: None,
             delta: None,
@@ -112,8 +113,8 @@ impl Score {
         let gaps = || shared.iter().filter_map(answered).map(|pair| pair.gap());
         let is_share = metric.scale == Scale::Share;
         let changes: Moments = gaps().map(|gap| if is_share { -gap } else { gap }).collect();
-        self.baseline = over(&run.base_trials, &shared, at, metric);
-        self.delta = over(&run.trials, &shared, at, metric)
+        self.baseline = first_score(&run.base_trials, &shared, at, metric);
+        self.delta = first_score(&run.trials, &shared, at, metric)
             .zip(self.baseline)
             .map(|(value, baseline)| value - baseline);
         let bounded = |end: f64| if is_share { end.clamp(-1.0, 1.0) } else { end };
@@ -150,17 +151,6 @@ pub(super) fn of(position: usize, subject: &Subject) -> Vec<Score> {
     scores
 }
 
-fn first_tallies(trials: &[Trial], row: usize, at: usize) -> impl Iterator<Item = &crate::metric::Tally> {
-    trials_of(trials, row)
-        .iter()
-        .filter(|trial| trial.is_first())
-        .filter_map(move |trial| trial.scores[at].as_ref())
-}
-
-fn over(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric) -> Option<f64> {
-    metric.aggregate(rows.iter().flat_map(|&row| first_tallies(trials, row, at)))
-}
-
 /// When a change asks for a new form of answer and scores that form, the old answers may score 0 unfairly, which
 /// would hide any drop. So the baseline's own scores get a say.
 fn stored_baseline<'a>(
@@ -173,7 +163,7 @@ fn stored_baseline<'a>(
     let Comparison { lineup, partner, .. } = comparison;
     let stored_at = lineup.base.metrics.iter().position(|spec| spec.label == metric.spec.label)?;
     let stored_metric = lineup.base.scorers().ok()?.swap_remove(stored_at);
-    let stored = |base_rows: &[usize]| over(&partner.run.trials, base_rows, stored_at, &stored_metric);
+    let stored = |base_rows: &[usize]| first_score(&partner.run.trials, base_rows, stored_at, &stored_metric);
     let is_marked_down = |&row: &usize| {
         let (trial, base) = (trials_of(&run.trials, row).first()?, trials_of(&run.base_trials, row).first()?);
         let text = |trial: &'a Trial| trial.reply().map(|reply| &reply.text);
@@ -181,7 +171,10 @@ fn stored_baseline<'a>(
         // A base that was asked afresh can score lower with the scoring unchanged.
         let is_stored = trials_of(&partner.run.trials, base_row).first()?.asks_same_as(base);
         let has_changed = is_stored && partner.may_differ(trial, base) && text(trial) != text(base);
-        Some(has_changed && stored(&[base_row])? > over(&run.base_trials, &[row], at, metric)? + EPSILON)
+        Some(
+            has_changed
+                && stored(&[base_row])? > first_score(&run.base_trials, &[row], at, metric)? + EPSILON,
+        )
     };
     shared.iter().find(|row| is_marked_down(row) == Some(true))?;
     stored(&shared.iter().filter_map(|&row| lineup.base_rows[row]).collect::<Vec<_>>())

@@ -16,6 +16,7 @@ use tokio::time::timeout;
 
 use super::{Attempt, Backend, Fault, FaultKind, Reply, Request};
 use crate::secrets::Environment;
+use crate::text::json_text;
 use child::Running;
 
 const LARGEST_ANSWER: u64 = 4 << 20;
@@ -156,14 +157,15 @@ impl WorkerReply {
     }
 
     fn into_result(self) -> Result<Reply, Fault> {
-        let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let said = |field: Option<Value>| field.filter(|value| *value != false && *value != "").map(text);
+        let said = |field: Option<Value>| {
+            field.filter(|value| *value != false && *value != "").as_ref().map(json_text)
+        };
         match (said(self.unreached), said(self.error), self.answer) {
             (Some(reason), ..) => {
                 Err(FaultKind::Unreached.because(format!("the program said unreached: {reason}")))
             }
             (_, Some(reason), _) => Err(FaultKind::Failed.because(format!("the program said: {reason}"))),
-            (_, _, Some(answer)) => Ok(Reply { cost_usd: self.cost_usd, ..text(answer).into() }),
+            (_, _, Some(answer)) => Ok(Reply { cost_usd: self.cost_usd, ..json_text(&answer).into() }),
             _ => Err(FaultKind::Failed.because(NO_ANSWER)),
         }
     }

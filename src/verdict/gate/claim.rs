@@ -6,8 +6,8 @@ use super::{Contest, Finding, MOST_PASSES, Method, Pair, RETESTS, Series, Status
 use crate::stats::{EPSILON, Shuffled, binomial_tail, mean, normal_quantile, p_value};
 
 /// The default tolerance: a drop must be over one point, and either lopsided or large.
-const NOTICEABLE_DROP: f64 = 0.01;
-const LARGE_DROP: f64 = 0.05;
+pub const NOTICEABLE_DROP: f64 = 0.01;
+pub const LARGE_DROP: f64 = 0.05;
 /// How often an even reshuffle of rows may look lopsided.
 const LOPSIDED_BY_CHANCE: f64 = 0.05;
 const SPEND_TOLERANCE: f64 = 0.2;
@@ -209,13 +209,14 @@ impl<'a> Claim<'a> {
 
     /// A target whose answers never vary has no luck to rule out.
     fn is_deterministic(&self, method: Method) -> bool {
-        let answers: usize = self.series.pairs.iter().flatten().map(|pair| pair.candidate_again.len()).sum();
+        let answers =
+            || self.series.pairs.iter().flatten().map(|pair| pair.candidate_again.len()).sum::<usize>();
         let is_constant = |pair: &Pair| {
             pair.candidate
                 .is_none_or(|first| pair.candidate_again.iter().all(|again| (again - first).abs() <= EPSILON))
         };
         method == Method::CandidateOnly
-            && (self.contest.rounds == MOST_PASSES || answers >= ANSWERS_TO_SHOW_DETERMINISM)
+            && (self.contest.rounds == MOST_PASSES || answers() >= ANSWERS_TO_SHOW_DETERMINISM)
             && self.series.pairs.iter().flatten().all(is_constant)
     }
 

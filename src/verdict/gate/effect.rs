@@ -113,17 +113,8 @@ impl Evidence {
     pub fn effect(&self) -> Effect {
         let mut effect = Effect { first_loss: -self.other_drift, ..Effect::default() };
         for Unit { pair, weight } in &self.units {
-            let overall = |first: f64, again: &[f64]| {
-                let first = (!self.is_base_stale || again.is_empty()).then_some(first);
-                mean(again.iter().copied().chain(first)).unwrap_or_default()
-            };
-            let loss = match self.method {
-                Method::FirstAnswers => pair.gap(),
-                _ => {
-                    overall(pair.base, &pair.base_again)
-                        - overall(pair.base - pair.gap(), &pair.candidate_again)
-                }
-            };
+            let loss =
+                if self.method == Method::FirstAnswers { pair.gap() } else { pair.loss(self.is_base_stale) };
             effect.add(pair.gap(), loss, *weight);
         }
         effect

@@ -14,8 +14,9 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use crate::config::GateSettings;
-use crate::stats::EPSILON;
+use crate::stats::{EPSILON, mean};
 use claim::Claim;
+pub(super) use claim::{LARGE_DROP, NOTICEABLE_DROP};
 use sample::Sample;
 
 /// How many more times a changed row is asked on each side.
@@ -26,8 +27,7 @@ pub const MOST_PASSES: u8 = 8;
 const SLICE_SHARE_OF_ALPHA: f64 = 0.25;
 
 /// Who can be asked again.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     /// Both sides: the base is pinned.
     BothSides,
@@ -95,6 +95,15 @@ impl Pair {
     /// What the row lost between the first answers.
     pub fn gap(&self) -> f64 {
         self.candidate.map_or(0.0, |candidate| self.base - candidate)
+    }
+
+    /// What the row lost over all its answers. `ignore_first` leaves out a first answer that has retests.
+    pub fn loss(&self, ignore_first: bool) -> f64 {
+        let overall = |first: f64, again: &[f64]| {
+            let first = (!ignore_first || again.is_empty()).then_some(first);
+            mean(again.iter().copied().chain(first)).unwrap_or_default()
+        };
+        overall(self.base, &self.base_again) - overall(self.base - self.gap(), &self.candidate_again)
     }
 
     /// Whether the first answers scored differently.
