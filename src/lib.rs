@@ -21,6 +21,7 @@
 #![warn(missing_docs)]
 
 pub mod error;
+mod schema;
 mod sync;
 mod text;
 

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 pub use shard::Shard;
 pub use trial::{Draw, Scoring, Trial, trials_of};
@@ -48,6 +49,9 @@ pub struct Results {
     pub gate: GateSettings,
     /// The evaluations.
     pub tasks: Vec<TaskResults>,
+    /// What `report.json` said of this run, so that an export needs no other file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<Box<RawValue>>,
     /// Earlier answers that an unfinished run did not need, and must not lose.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub other_calls: Vec<Arc<Call>>,
@@ -90,6 +94,28 @@ pub struct Run {
     /// The baseline's trials on the same rows, scored as these are. A file keeps those that differ.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub base_trials: Vec<Trial>,
+    /// What it was compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Base>,
+}
+
+/// The baseline's side of a run.
+#[derive(Serialize, Deserialize)]
+pub struct Base {
+    /// The label of the baseline's target.
+    pub label: String,
+    /// The rows that it has no answer to, in order.
+    pub lacks: Vec<usize>,
+}
+
+impl Run {
+    /// The baseline's trials on a row, in a run that has been compared and stored.
+    pub fn base_trials_of(&self, row: usize) -> &[Trial] {
+        match (&self.base, trials_of(&self.base_trials, row)) {
+            (Some(base), []) if base.lacks.binary_search(&row).is_err() => trials_of(&self.trials, row),
+            (_, trials) => trials,
+        }
+    }
 }
 
 impl TaskResults {
@@ -100,7 +126,7 @@ impl TaskResults {
             let mut target = Target { label: clean(&target.label), ..target.clone() };
             let settings = target.model.iter_mut().flat_map(|model| model.settings.values_mut());
             settings.for_each(|value| scrubber.scrub_json(value));
-            Run { target, trials: Vec::new(), base_trials: Vec::new() }
+            Run { target, trials: Vec::new(), base_trials: Vec::new(), base: None }
         };
         let metric = |metric: &Metric| {
             let mut spec = metric.spec.clone();
@@ -121,7 +147,7 @@ impl TaskResults {
 
     /// The metrics, ready to score these rows.
     pub fn scorers(&self) -> Result<Vec<Metric>> {
-        self.metrics.iter().map(|spec| Metric::new(spec.clone(), &self.dataset.layout)).collect()
+        self.metrics.iter().map(|spec| Metric::new(spec.clone(), &self.dataset)).collect()
     }
 
     fn is_consistent(&self, state: State) -> bool {
@@ -160,6 +186,7 @@ impl Results {
             config: plan.config.clone(),
             gate: plan.gate,
             tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, &plan.scrubber)).collect(),
+            report: None,
             other_calls: Vec::new(),
         }
     }

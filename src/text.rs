@@ -62,6 +62,32 @@ pub fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// Serde names Rust's types, which mean nothing in a YAML file.
+pub fn in_plain_words(message: &str) -> String {
+    if let Some(key) = message.strip_prefix("missing field ") {
+        return format!("{key} is missing. Add it");
+    }
+    let Some((found, expected)) = message.split_once(", expected ") else {
+        return message.to_owned();
+    };
+    let expected = match expected {
+        "usize" | "u16" | "u32" | "u64" => "a whole number, 0 or more",
+        "i64" => "a whole number",
+        "f64" => "a number",
+        "a boolean" => "true or false",
+        "a sequence" => "a list, such as [a, b]",
+        "a string" if found.ends_with("map") => "a text. Put quotes around a text that starts with a brace",
+        "a string" => "a text. Put quotes around it",
+        other if other.starts_with("struct ") || other == "a map" => "keys with values",
+        other => other,
+    };
+    let found = found
+        .replace("invalid type:", "found")
+        .replace("invalid value:", "found")
+        .replace("unknown variant", "found");
+    format!("{}, expected {expected}", shorten(&found, 100))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

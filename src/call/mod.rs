@@ -11,7 +11,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 pub use chat::{Chat, ChatModel};
 pub use command::{Program, ProgramBackend};
@@ -22,13 +24,26 @@ pub use price::Price;
 pub use target::{Access, Answers, Target, Trust};
 
 /// Who speaks in a [`Message`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     /// The instructions.
     System,
     /// The person.
     User,
+    /// The model.
+    Assistant,
+}
+
+impl Role {
+    /// Its name in the chat format.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+        }
+    }
 }
 
 /// One turn of a conversation.
@@ -40,11 +55,28 @@ pub struct Message {
     pub content: String,
 }
 
+impl Message {
+    /// A turn.
+    pub fn new(role: Role, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
 /// All that a target is told.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     /// The conversation so far.
     pub messages: Vec<Message>,
+    /// Named values, for a function or a service that takes the row's columns.
+    pub arguments: Map<String, Value>,
+    /// The JSON Schema of the reply, for a model that can be held to one.
+    pub schema: Option<Arc<Value>>,
+}
+
+impl From<Vec<Message>> for Request {
+    fn from(messages: Vec<Message>) -> Self {
+        Self { messages, ..Self::default() }
+    }
 }
 
 impl Request {
@@ -55,14 +87,11 @@ impl Request {
 
     /// The fingerprint of asking this of a target, on one occasion.
     pub fn fingerprint(&self, target: Fingerprint, occasion: &[u8]) -> Fingerprint {
-        let turns = self.messages.iter().flat_map(|message| {
-            let role: &[u8] = match message.role {
-                Role::System => b"system",
-                Role::User => b"user",
-            };
-            [role, message.content.as_bytes()]
-        });
-        Fingerprint::of([target.as_ref(), occasion].into_iter().chain(turns))
+        let turns = self.messages.iter().flat_map(|message| [message.role.name(), &message.content]);
+        let rest = (!self.arguments.is_empty() || self.schema.is_some())
+            .then(|| serde_json::json!([self.arguments, self.schema]).to_string());
+        let texts = turns.chain(rest.as_deref()).map(str::as_bytes);
+        Fingerprint::of([target.as_ref(), occasion].into_iter().chain(texts))
     }
 }
 

@@ -1,12 +1,13 @@
 //! What tokens cost.
 
 use genai_prices::{PriceRequest, Usage, UsageKey};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Tokens;
 
 /// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     /// Of input.

@@ -43,6 +43,11 @@ pub struct Target {
 }
 
 impl Target {
+    /// A target that is no provider's model, and is asked once a row.
+    pub fn new(label: impl Into<String>, identity: Fingerprint, trust: Trust, answers: Answers) -> Self {
+        Self { label: label.into(), identity, trust, repeats: 1, model: None, price: None, answers }
+    }
+
     /// The way to ask it, unless its answers are recorded or stored.
     pub fn access(&self) -> Option<&Access> {
         match &self.answers {

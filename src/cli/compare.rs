@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
     let (baseline, results) = (load_baseline(&arguments.baseline)?, Results::load(&arguments.results)?);
     let (acceptances, scrubber) =
         (acceptances(arguments.accept.as_deref()), Scrubber::new(environment, &[])?);
-    let report = pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
+    let (_, report) = pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
         .map_err(|error| error.at(arguments.results.display()))?;
     let out = OutFolder(arguments.out.clone());
     out.write_report(&report)?;

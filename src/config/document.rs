@@ -9,7 +9,7 @@ use serde_yaml::Value as Yaml;
 
 use crate::error::{Error, Result};
 use crate::source::{self, Source, folder_of, tidy};
-use crate::text::suggest;
+use crate::text::{in_plain_words, suggest};
 
 /// Files that refer to each other many times over could otherwise multiply without end.
 const MOST_REFERENCES: usize = 10_000;
@@ -184,15 +184,10 @@ impl<'a> Node<'a> {
     pub fn parse_value<T: DeserializeOwned>(&self, value: &Value) -> Result<T> {
         serde_path_to_error::deserialize(value).map_err(|error| {
             let (path, message) = (error.path().to_string(), error.inner().to_string());
-            let mut quoted = message.split('`').skip(1).step_by(2);
-            let message = if message.starts_with("unknown field") {
-                return self.unknown_key(&path, quoted.skip(1));
-            } else if message.starts_with("missing field") {
-                format!("`{}` is missing. Add it", quoted.next().unwrap_or_default())
-            } else {
-                in_plain_words(&message)
-            };
-            self.error_at(path.trim_matches('.'), message)
+            if message.starts_with("unknown field") {
+                return self.unknown_key(&path, message.split('`').skip(3).step_by(2));
+            }
+            self.error_at(path.trim_matches('.'), in_plain_words(&message))
         })
     }
 
@@ -235,27 +230,4 @@ fn join(path: &str, key: &str) -> String {
 
 fn place(file: &Path, path: &str) -> String {
     if path.is_empty() { file.display().to_string() } else { format!("{}: {path}", file.display()) }
-}
-
-/// Serde names Rust's types, which mean nothing in a YAML file.
-fn in_plain_words(message: &str) -> String {
-    let Some((found, expected)) = message.split_once(", expected ") else {
-        return message.to_owned();
-    };
-    let expected = match expected {
-        "usize" | "u16" | "u32" | "u64" => "a whole number, 0 or more",
-        "i64" => "a whole number",
-        "f64" => "a number",
-        "a boolean" => "true or false",
-        "a sequence" => "a list, such as [a, b]",
-        "a string" if found.ends_with("map") => "a text. Put quotes around a text that starts with a brace",
-        "a string" => "a text. Put quotes around it",
-        other if other.starts_with("struct ") || other == "a map" => "keys with values",
-        other => other,
-    };
-    let found = found
-        .replace("invalid type:", "found")
-        .replace("invalid value:", "found")
-        .replace("unknown variant", "found");
-    format!("{}, expected {expected}", crate::text::shorten(&found, 100))
 }

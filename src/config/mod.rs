@@ -4,6 +4,7 @@ mod depends_on;
 mod document;
 mod gate;
 mod metrics;
+mod model;
 mod provider;
 mod redact;
 mod short_form;

@@ -11,7 +11,7 @@ use super::{GateSettings, Plan, Task, metrics, provider, read_dataset};
 use crate::call::{Target, Trust};
 use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, validate};
 use crate::error::{Error, Result};
-use crate::metric::{self, Metric, MetricSpec, Scale};
+use crate::metric::{self, Metric, MetricSpec, References, Scale};
 use crate::runner::{RetrySettings, STARTING_CONCURRENCY};
 use crate::secrets::{Environment, Scrubber};
 use crate::solver::{Prompt, PromptSpec};
@@ -66,12 +66,12 @@ pub fn lower(
     let mut layout = layout(root, run.mapping, &specs)?;
     layout.serializer = run.input_serializer;
     layout.outputs = model_nodes.iter().filter_map(targets::output_column).map(str::to_owned).collect();
-    let built = |(spec, node): (MetricSpec, &Node)| {
-        Metric::new(spec, &layout).map_err(|error| node.locate("", error))
-    };
-    let metrics: Vec<Metric> = specs.into_iter().zip(&metric_nodes).map(built).collect::<Result<_>>()?;
     let dataset_node = root.get("dataset").ok_or_else(|| root.error_at("dataset", "name a data file"))?;
     let dataset = read_dataset(source, &dataset_node, dataset_node.parse_or_short("path")?, layout)?;
+    let built = |(spec, node): (MetricSpec, &Node)| {
+        Metric::new(spec, &dataset).map_err(|error| node.locate("", error))
+    };
+    let metrics: Vec<Metric> = specs.into_iter().zip(&metric_nodes).map(built).collect::<Result<_>>()?;
     let warnings = check_data(&dataset, &metrics)?;
 
     let mut reader = Targets {
@@ -139,8 +139,11 @@ fn read_prompt(node: &Node) -> Result<PromptSpec> {
 }
 
 fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -> Result<Layout> {
-    let compares =
-        |spec: &&MetricSpec| metric::find(&spec.name).is_ok_and(|metric| metric.scale == Scale::Share);
+    let compares = |spec: &&MetricSpec| {
+        metric::find(&spec.name)
+            .and_then(|metric| metric.recipe(&spec.options))
+            .is_ok_and(|recipe| recipe.references() == References::Required)
+    };
     let uses_mapped_key = metrics.iter().filter(compares).any(|spec| spec.common.expected.is_none());
     let mut layout = Layout::from(mapping.unwrap_or_else(|| {
         let usual = ColumnMapping::default();

@@ -3,49 +3,46 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::document::Node;
-use super::{depends_on, provider, read_dataset};
-use crate::call::{
-    Access, Answers, Chat, ChatModel, Endpoint, Fingerprint, Price, Program, ProgramBackend, Target, Trust,
-};
+use super::model::{self, ModelEntry};
+use super::{depends_on, read_dataset};
+use crate::call::{Access, Answers, Endpoint, Fingerprint, Program, ProgramBackend, Target, Trust};
 use crate::data::{Dataset, DatasetSpec, Layout, Level, Sheet, validate};
 use crate::error::Result;
 use crate::runner::STARTING_CONCURRENCY;
-use crate::secrets::{Environment, Setting};
+use crate::schema::keys_of;
+use crate::secrets::Environment;
 use crate::source::Source;
 use crate::text::json_text;
 
 const KINDS: [&str; 3] = ["id", "command", "outputs"];
-const MODEL_KEYS: [&str; 9] =
-    ["temperature", "max_tokens", "top_p", "seed", "params", "base_url", "api_key", "price", "pinned"];
-const ASKING_KEYS: [&str; 4] = ["requests_per_minute", "concurrency", "depends_on", "repeats"];
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Entry {
-    id: Option<String>,
-    command: Option<Vec<Value>>,
-    outputs: Option<Value>,
-    label: Option<String>,
-    temperature: Option<f64>,
-    max_tokens: Option<u32>,
-    top_p: Option<f64>,
-    seed: Option<i64>,
-    #[serde(default)]
-    params: Map<String, Value>,
-    base_url: Option<Setting>,
-    api_key: Option<Setting>,
-    price: Option<Price>,
-    pinned: Option<bool>,
+/// The keys of anything that is asked.
+#[derive(Default, Deserialize, JsonSchema)]
+struct Asking {
+    /// How many requests may start in a minute.
+    requests_per_minute: Option<f64>,
+    /// How many requests at once.
+    concurrency: Option<usize>,
+    /// The files or globs that decide its behaviour. Answers are reused while they stay the same.
+    depends_on: Option<Vec<String>>,
+    /// How many times each row is asked.
+    repeats: Option<u16>,
+}
+
+/// Your own program.
+#[derive(Deserialize, JsonSchema)]
+struct CommandEntry {
+    /// The program, then its arguments.
+    command: Vec<Value>,
+    /// Whether one process answers many rows, in JSON lines.
     #[serde(default)]
     persistent: bool,
-    requests_per_minute: Option<f64>,
-    concurrency: Option<usize>,
-    depends_on: Option<Vec<String>>,
-    repeats: Option<u16>,
 }
 
 #[derive(Deserialize)]
@@ -81,26 +78,27 @@ pub struct Targets<'a> {
 
 impl Targets<'_> {
     pub fn read(&mut self, node: &Node) -> Result<Target> {
-        let mut entry: Entry = node.parse_or_short("id")?;
-        check_keys(node)?;
+        let kind = check_keys(node)?;
         check_limits(node)?;
         node.check_range("requests_per_minute", 0.01..=1e9, "")?;
-        for key in ["input", "output"] {
-            node.get("price").map_or(Ok(()), |price| price.check_range(key, 0.0..=1e6, ""))?;
-        }
-        let mut target = match (entry.id.take(), entry.command.take()) {
-            (Some(id), _) => self.model(node, &id, &mut entry)?,
-            (_, Some(command)) => self.command(node, command, entry.persistent)?,
-            _ => self.recorded(node, entry.outputs.take().unwrap_or_default())?,
+        let entry: Asking = if node.value.is_string() { Asking::default() } else { node.parse()? };
+        let mut target = match kind {
+            "id" => {
+                let (target, endpoint) = model::read(node, &self.environment, self.seed)?;
+                self.endpoints.push(endpoint);
+                target
+            }
+            "command" => self.command(node, node.parse()?)?,
+            _ => self.recorded(node, node.value["outputs"].clone())?,
         };
-        target.label = entry.label.unwrap_or(target.label);
+        target.label = node.get("label").map_or(Ok(target.label), |label| label.parse())?;
         if let Answers::Asked(access) = &mut target.answers {
             access.concurrency = entry.concurrency.or(self.concurrency).or(access.concurrency);
-            access.requests_per_minute = entry.requests_per_minute;
+            access.requests_per_minute = entry.requests_per_minute.or(access.requests_per_minute);
             target.repeats = entry.repeats.or(self.repeats).unwrap_or(1);
         }
         if let Some(globs) = entry.depends_on {
-            if entry.pinned == Some(true) || globs.is_empty() {
+            if node.value["pinned"] == true || globs.is_empty() {
                 return Err(
                     node.error_at("depends_on", "list at least one file here, and leave out `pinned: true`")
                 );
@@ -113,44 +111,7 @@ impl Targets<'_> {
         Ok(target)
     }
 
-    fn model(&mut self, node: &Node, id: &str, entry: &mut Entry) -> Result<Target> {
-        let name = provider::model_name(id).map_err(|error| node.locate("", error))?;
-        let mut settings = std::mem::take(&mut entry.params);
-        if let Some(key) = ["model", "messages", "stream"].into_iter().find(|key| settings.contains_key(*key))
-        {
-            return Err(node.error_at("params", format!("`{key}` is ours to set. Remove it")));
-        }
-        // Configs written for LiteLLM keep these two among the parameters. They must not enter the body.
-        let mut lifted = |key| Some(Setting(settings.shift_remove(key)?.as_str()?.to_owned()));
-        let (base_url, api_key) = (lifted("api_base").or(lifted("base_url")), lifted("api_key"));
-        let (base_url, api_key) = (entry.base_url.take().or(base_url), entry.api_key.take().or(api_key));
-        let endpoint = provider::endpoint(base_url.as_ref(), api_key.as_ref(), &self.environment)
-            .map_err(|error| node.locate(if base_url.is_some() { "base_url" } else { "" }, error))?;
-
-        let named: [(&str, Value); 4] = [
-            ("temperature", entry.temperature.into()),
-            ("max_tokens", entry.max_tokens.into()),
-            ("top_p", entry.top_p.into()),
-            ("seed", entry.seed.or(self.seed).into()),
-        ];
-        // `temperature: null` says to send none, where leaving it out sends 0.
-        let is_set = |(key, value): &(&str, Value)| !value.is_null() || node.value.get(key).is_some();
-        settings.extend(named.into_iter().filter(is_set).map(|(key, value)| (key.to_owned(), value)));
-        let model = ChatModel { name: name.to_owned(), address: endpoint.address(), settings };
-        let is_pinned = entry.pinned.unwrap_or(endpoint.is_hosted());
-        self.endpoints.push(endpoint.clone());
-        Ok(Target {
-            label: name.to_owned(),
-            identity: model.identity(),
-            trust: if is_pinned { Trust::Pinned } else { Trust::Opaque },
-            repeats: 1,
-            price: entry.price,
-            answers: Answers::Asked(Chat::access(model.clone(), endpoint)),
-            model: Some(model),
-        })
-    }
-
-    fn command(&self, node: &Node, command: Vec<Value>, persistent: bool) -> Result<Target> {
+    fn command(&self, node: &Node, CommandEntry { command, persistent }: CommandEntry) -> Result<Target> {
         let command: Vec<String> = command.iter().map(json_text).collect();
         let label = command.first().cloned();
         let label =
@@ -164,15 +125,7 @@ impl Targets<'_> {
             concurrency: Some(STARTING_CONCURRENCY),
             requests_per_minute: None,
         };
-        Ok(Target {
-            label,
-            identity,
-            trust: Trust::Opaque,
-            repeats: 1,
-            model: None,
-            price: None,
-            answers: Answers::Asked(access),
-        })
+        Ok(Target::new(label, identity, Trust::Opaque, Answers::Asked(access)))
     }
 
     fn recorded(&self, node: &Node, outputs: Value) -> Result<Target> {
@@ -189,8 +142,7 @@ impl Targets<'_> {
                 (file.column, records.map(|record| by_id.get(&record.id).cloned()).collect())
             }
         };
-        let (identity, answers) = (Fingerprint::of(["recorded"]), Answers::Recorded(answers));
-        Ok(Target { label, identity, trust: Trust::Recorded, repeats: 1, model: None, price: None, answers })
+        Ok(Target::new(label, Fingerprint::of(["recorded"]), Trust::Recorded, Answers::Recorded(answers)))
     }
 
     fn outputs_by_id(&self, node: &Node, file: &OutputsFile) -> Result<HashMap<String, String>> {
@@ -212,24 +164,32 @@ impl Targets<'_> {
     }
 }
 
-/// An entry is of one kind, and has no key that its kind would ignore.
-fn check_keys(node: &Node) -> Result<()> {
-    let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| node.get(kind).is_some()).collect();
-    let foreign: Vec<&str> = match kinds[..] {
-        [] if node.value.is_string() => return Ok(()),
-        ["id"] => vec!["persistent"],
-        ["command"] => MODEL_KEYS.to_vec(),
-        ["outputs"] => [&MODEL_KEYS[..], &ASKING_KEYS, &["persistent"]].concat(),
-        _ => return Err(node.error_at("", "an entry needs exactly one of `id`, `command` and `outputs`")),
+/// The key that gives an entry its kind. It has one, and no key that this kind would ignore.
+fn check_keys(node: &Node) -> Result<&'static str> {
+    let Some(entries) = node.value.as_object() else {
+        return Ok("id");
     };
-    match foreign.into_iter().find(|key| node.get(key).is_some()) {
-        Some("pinned") if kinds == ["command"] => Err(node.error_at(
+    let keys_of_kind = |kind: &str| match kind {
+        "id" => [keys_of::<ModelEntry>(), keys_of::<Asking>()].concat(),
+        "command" => [keys_of::<CommandEntry>(), keys_of::<Asking>()].concat(),
+        _ => vec![kind.to_owned()],
+    };
+    let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| node.get(kind).is_some()).collect();
+    let own = kinds.first().map(|kind| keys_of_kind(kind)).unwrap_or_default();
+    let mut foreign = entries.keys().filter(|key| *key != "label" && !own.contains(key)).peekable();
+    let all: IndexSet<String> = foreign.peek().iter().flat_map(|_| KINDS).flat_map(keys_of_kind).collect();
+    if let Some(key) = foreign.clone().find(|key| !all.contains(*key)) {
+        return Err(node.unknown_key(key, all.iter().map(String::as_str).chain(["label"])));
+    }
+    match (&kinds[..], foreign.next().map(String::as_str)) {
+        (&[kind], None) => Ok(kind),
+        (["command"], Some("pinned")) => Err(node.error_at(
             "pinned",
             "a program's code can change, so it cannot be pinned. List its files in `depends_on`",
         )),
-        Some(key) => {
-            Err(node.error_at(key, format!("`{key}` means nothing beside `{}`. Remove it", kinds[0])))
+        ([kind], Some(key)) => {
+            Err(node.error_at(key, format!("`{key}` means nothing beside `{kind}`. Remove it")))
         }
-        None => Ok(()),
+        _ => Err(node.error_at("", "an entry needs exactly one of `id`, `command` and `outputs`")),
     }
 }

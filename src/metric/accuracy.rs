@@ -2,20 +2,15 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::registry::{Definition, options};
-use super::{Normalizer, Sample, Scale, Scorer, Tally, hit};
+use super::{Definition, Normalizer, Recipe, Rows, Sample, Scorer, Tally, hit};
 use crate::data::Level;
 use crate::error::{Error, Result};
 
-pub const DEFINITION: Definition = Definition {
-    name: "accuracy",
-    scale: Scale::Share,
-    options: &["labels", "ignore_case", "trim_punctuation", "nfkc", "ignore_punctuation"],
-    build,
-};
+pub const DEFINITION: Definition = Definition::new::<Options>("accuracy", "The answer names the right label");
 
 const NEGATIONS: [&str; 5] = ["not", "cannot", "non", "never", "neither"];
 const BETWEEN_NEGATION_AND_LABEL: [&str; 12] =
@@ -23,8 +18,11 @@ const BETWEEN_NEGATION_AND_LABEL: [&str; 12] =
 /// Words that follow the label A, and never the article.
 const NEVER_AFTER_ARTICLE: [&str; 9] = ["is", "was", "and", "or", "because", "since", "as", "seems", "would"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Options {
+    #[serde(flatten)]
+    normalizer: Normalizer,
+    /// An answer that names exactly one of these counts as that label.
     #[serde(default)]
     labels: Vec<Value>,
 }
@@ -34,21 +32,27 @@ struct Accuracy {
     labels: Vec<String>,
 }
 
-fn build(given: Value) -> Result<Box<dyn Scorer>> {
-    let normalizer: Normalizer = options(&given)?;
-    let normalized = |label: &Value| match label {
-        Value::String(text) if !text.trim().is_empty() => Ok(normalizer.apply(text)),
-        Value::Number(_) | Value::Bool(_) => Ok(normalizer.apply(&label.to_string())),
-        _ => Err(Error::Config(format!("`labels` holds {label}. Each label must be a text or a number"))),
-    };
-    let labels = options::<Options>(&given)?.labels.iter().map(normalized).collect::<Result<_>>()?;
-    Ok(Box::new(Accuracy { normalizer, labels }))
+impl Recipe for Options {
+    fn scorer(&self, _: &Rows) -> Result<Box<dyn Scorer>> {
+        let normalizer = self.normalizer;
+        let normalized = |label: &Value| match label {
+            Value::String(text) if !text.trim().is_empty() => Ok(normalizer.apply(text)),
+            Value::Number(_) | Value::Bool(_) => Ok(normalizer.apply(&label.to_string())),
+            _ => Err(Error::Config(format!("`labels` holds {label}. Each label must be a text or a number"))),
+        };
+        let labels = self.labels.iter().map(normalized).collect::<Result<_>>()?;
+        Ok(Box::new(Accuracy { normalizer, labels }))
+    }
 }
 
 impl Scorer for Accuracy {
     fn score(&self, sample: &Sample) -> Option<Tally> {
         let answer = sample.answer.and_then(|answer| self.reading(answer));
         Some(hit(sample.references.iter().any(|reference| self.reading(reference) == answer)))
+    }
+
+    fn reads_labels(&self) -> bool {
+        true
     }
 
     fn doubt(&self, reference: &str) -> Option<(Level, &'static str)> {

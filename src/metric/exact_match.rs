@@ -1,16 +1,23 @@
 //! `exact_match`: the normalised texts are equal.
 
-use super::registry::{Definition, options};
-use super::{Normalizer, Sample, Scale, Scorer, Tally, hit};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-pub const DEFINITION: Definition = Definition {
-    name: "exact_match",
-    scale: Scale::Share,
-    options: &["ignore_case", "trim_punctuation", "nfkc", "ignore_punctuation"],
-    build: |given| Ok(Box::new(ExactMatch(options(&given)?))),
-};
+use super::{Definition, Normalizer, Recipe, Rows, Sample, Scorer, Tally, hit};
+use crate::error::Result;
 
+pub const DEFINITION: Definition =
+    Definition::new::<ExactMatch>("exact_match", "The normalised texts are equal");
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(transparent)]
 struct ExactMatch(Normalizer);
+
+impl Recipe for ExactMatch {
+    fn scorer(&self, _: &Rows) -> Result<Box<dyn Scorer>> {
+        Ok(Box::new(self.clone()))
+    }
+}
 
 impl Scorer for ExactMatch {
     fn score(&self, sample: &Sample) -> Option<Tally> {

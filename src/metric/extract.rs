@@ -10,6 +10,7 @@ use crate::text::json_text;
 /// How many brackets in a text are tried as the start of its JSON.
 const MOST_JSON_STARTS: usize = 20;
 
+#[derive(Clone)]
 pub enum Extractor {
     Pointer(String),
     Regex(regex::Regex),

@@ -1,17 +1,16 @@
 //! `numeric`: the last numbers of the two texts are equal.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use super::registry::{Definition, options};
-use super::{Sample, Scale, Scorer, Tally, hit};
+use super::{Definition, Recipe, Rows, Sample, Scorer, Tally, hit};
 use crate::data::Level;
 use crate::error::{Error, Result};
 use crate::stats::EPSILON;
 
 pub const DEFINITION: Definition =
-    Definition { name: "numeric", scale: Scale::Share, options: &["abs_tol", "rel_tol"], build };
+    Definition::new::<Tolerance>("numeric", "The last numbers in the two texts are equal");
 
 /// A sign counts only where it is not a dash between two things, as in 5-10 or 16-3.
 const NUMBER: &str = r"(?x)
@@ -19,10 +18,12 @@ const NUMBER: &str = r"(?x)
     (?<digits> (?:[0-9]{1,3} (?:,[0-9]{3})+ (?-u:\b) | [0-9]+) (?:\.[0-9]+)? | (?-u:\B) \.[0-9]+ )
     (?<exponent> [eE][-+]?[0-9]{1,3} (?-u:\b) )?";
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 struct Tolerance {
+    /// The difference to allow.
     abs_tol: f64,
+    /// The difference to allow, as a share of the expected number.
     rel_tol: f64,
 }
 
@@ -31,16 +32,21 @@ struct Numeric {
     number: regex::Regex,
 }
 
-fn build(given: Value) -> Result<Box<dyn Scorer>> {
-    let tolerance: Tolerance = options(&given)?;
-    if tolerance.abs_tol < 0.0 || tolerance.rel_tol < 0.0 {
-        return Err(Error::Config("`abs_tol` and `rel_tol` must be 0 or more".into()));
+impl Recipe for Tolerance {
+    fn scorer(&self, _: &Rows) -> Result<Box<dyn Scorer>> {
+        Ok(Box::new(Numeric::new(*self)?))
     }
-    let number = regex::Regex::new(NUMBER).map_err(|error| Error::Config(error.to_string()))?;
-    Ok(Box::new(Numeric { tolerance, number }))
 }
 
 impl Numeric {
+    fn new(tolerance: Tolerance) -> Result<Self> {
+        if tolerance.abs_tol < 0.0 || tolerance.rel_tol < 0.0 {
+            return Err(Error::Config("`abs_tol` and `rel_tol` must be 0 or more".into()));
+        }
+        let number = regex::Regex::new(NUMBER).map_err(|error| Error::Config(error.to_string()))?;
+        Ok(Self { tolerance, number })
+    }
+
     /// Digits are compared as text, because a float cannot tell two 19-digit numbers apart.
     fn agree(&self, answer: &str, reference: &str) -> bool {
         let is_near = |(answer, reference): (f64, f64)| {
@@ -99,7 +105,7 @@ mod tests {
 
     #[test]
     fn the_last_number_is_read_as_people_write_it() {
-        let numeric = build(serde_json::json!({})).unwrap();
+        let numeric = Numeric::new(Tolerance::default()).unwrap();
         for (text, number) in [
             ("3 boxes cost $1,234.50.", "1234.5"),
             ("so 18.00", "18"),

@@ -1,26 +1,34 @@
 //! `cost` and `latency`: what an answered row took.
 
-use super::registry::Definition;
-use super::{Sample, Scale, Scorer, Spend, Tally};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-pub const COST: Definition = Definition {
-    name: "cost",
-    scale: Scale::Dollars,
-    options: &[],
-    build: |_| Ok(Box::new(Measure(|spend| spend.cost_usd))),
-};
+use super::{Definition, Recipe, References, Rows, Sample, Scale, Scorer, Tally};
+use crate::error::Result;
 
-pub const LATENCY: Definition = Definition {
-    name: "latency",
-    scale: Scale::Seconds,
-    options: &[],
-    build: |_| Ok(Box::new(Measure(|spend| spend.seconds))),
-};
+pub const COST: Definition = Definition::new::<Measure<true>>("cost", "US dollars a row. Lower is better");
+pub const LATENCY: Definition =
+    Definition::new::<Measure<false>>("latency", "Seconds a row. Lower is better");
 
-struct Measure(fn(Spend) -> Option<f64>);
+#[derive(Deserialize, JsonSchema)]
+struct Measure<const IS_MONEY: bool> {}
 
-impl Scorer for Measure {
+impl<const IS_MONEY: bool> Recipe for Measure<IS_MONEY> {
+    fn references(&self) -> References {
+        References::Unused
+    }
+
+    fn scale(&self) -> Scale {
+        if IS_MONEY { Scale::Dollars } else { Scale::Seconds }
+    }
+
+    fn scorer(&self, _: &Rows) -> Result<Box<dyn Scorer>> {
+        Ok(Box::new(Self {}))
+    }
+}
+
+impl<const IS_MONEY: bool> Scorer for Measure<IS_MONEY> {
     fn score(&self, sample: &Sample) -> Option<Tally> {
-        Some(Box::new([self.0(sample.spend)?]))
+        Some(Box::new([if IS_MONEY { sample.spend.cost_usd? } else { sample.spend.seconds? }]))
     }
 }

@@ -24,7 +24,7 @@ use crate::config::Plan;
 use crate::error::Result;
 use crate::metric::Metric;
 use crate::report::{Presentation, Report};
-use crate::results::{Results, State, trials_of};
+use crate::results::{Base, Results, State, Trial, trials_of};
 use crate::runner::Requests;
 use crate::secrets::Scrubber;
 use crate::verdict::{Acceptance, Assessment, Circumstances, Lineup, Verdict, evidence};
@@ -86,6 +86,7 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
 
     let is_complete = report.verdict != Verdict::Incomplete;
     results.state = if is_complete { State::Complete } else { State::Incomplete };
+    note_comparison(&mut results, &lineups, &report);
     let unneeded = earlier.iter().filter(|_| !is_complete);
     prepare_for_storing(&mut results, evaluated.iter().flat_map(Results::calls).chain(unneeded));
     results.save(&out.results())?;
@@ -103,7 +104,7 @@ pub fn compare(
     acceptances: &[Acceptance],
     presentation: &Presentation,
     scrubber: Scrubber,
-) -> Result<Report> {
+) -> Result<(Results, Report)> {
     baseline.check_complete()?;
     if results.state == State::Partial {
         results.check_complete()?;
@@ -123,19 +124,39 @@ pub fn compare(
     let circumstances = Circumstances { stopped, acceptances, ..Circumstances::default() };
     let subjects = session::subjects(&results, &metrics, &bouts, decided);
     let assessment = Assessment::new(&results, Some(baseline), &lineups, subjects, circumstances);
-    Ok(Report::new(&assessment, Requests::default(), None, presentation, scrubber))
+    let report = Report::new(&assessment, Requests::default(), None, presentation, scrubber);
+    note_comparison(&mut results, &lineups, &report);
+    Ok((results, report))
 }
 
 fn line_up<'a>(baseline: Option<&'a Results>, results: &Results) -> Vec<Option<Lineup<'a>>> {
     results.tasks.iter().map(|task| Lineup::find(baseline?, task)).collect()
 }
 
+/// Keeps with the results what an export says of the comparison.
+fn note_comparison(results: &mut Results, lineups: &[Option<Lineup>], report: &Report) {
+    results.report = serde_json::value::to_raw_value(report).ok();
+    for (task, lineup) in results.tasks.iter_mut().zip(lineups) {
+        for (at, run) in task.runs.iter_mut().enumerate() {
+            let lacks = |&row: &usize| trials_of(&run.base_trials, row).is_empty();
+            run.base = lineup.as_ref().and_then(|lineup| lineup.partners[at]).map(|partner| Base {
+                label: partner.run.target.label.clone(),
+                lacks: (0..task.dataset.records.len()).filter(lacks).collect(),
+            });
+        }
+    }
+}
+
 /// Drops the base's trials that only repeat the candidate's, and keeps those of `paid_for` that no trial holds.
 fn prepare_for_storing<'a>(results: &mut Results, paid_for: impl Iterator<Item = &'a Arc<Call>>) {
     for run in results.tasks.iter_mut().flat_map(|task| &mut task.runs) {
         let trials = &run.trials;
-        run.base_trials
-            .retain(|base| !trials_of(trials, base.row).iter().any(|trial| trial.calls == base.calls));
+        let repeats_candidate = |base: &[Trial]| {
+            let own = trials_of(trials, base[0].row);
+            own.len() == base.len() && own.iter().zip(base).all(|(own, base)| own.calls == base.calls)
+        };
+        let rows = run.base_trials.chunk_by(|a, b| a.row == b.row);
+        run.base_trials = rows.filter(|base| !repeats_candidate(base)).flatten().cloned().collect();
     }
     let mut paid_for = paid_for.filter(|call| call.is_reusable() && call.seconds.is_some()).peekable();
     if paid_for.peek().is_some() {

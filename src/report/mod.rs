@@ -7,7 +7,7 @@ mod drops;
 mod markdown;
 mod markup;
 mod notice;
-mod numbers;
+pub(crate) mod numbers;
 mod remarks;
 mod row;
 mod rows;

@@ -7,6 +7,7 @@ use crate::text::count;
 pub fn value(scale: Scale, value: f64) -> String {
     match scale {
         Scale::Share => format!("{:.1}", value * 100.0),
+        Scale::Gain | Scale::Loss => plain(value),
         Scale::Dollars => dollars(value * 1000.0),
         Scale::Seconds => seconds(value),
     }
@@ -29,9 +30,18 @@ pub fn change(scale: Scale, delta: f64, baseline: f64) -> String {
 pub fn size_of_change(scale: Scale, delta: f64, baseline: f64) -> String {
     match scale {
         Scale::Share => format!("{} points", value(scale, delta.abs())),
-        _ if baseline > 0.0 => format!("{:.0}%", 100.0 * delta.abs() / baseline),
+        Scale::Dollars | Scale::Seconds if baseline > 0.0 => {
+            format!("{:.0}%", 100.0 * delta.abs() / baseline)
+        }
         _ => value(scale, delta.abs()),
     }
+}
+
+/// At least three digits that matter.
+fn plain(number: f64) -> String {
+    let decimals =
+        if number == 0.0 { 0 } else { (2.0 - number.abs().log10().floor()).clamp(0.0, 6.0) as usize };
+    format!("{number:.decimals$}")
 }
 
 /// Cents, or two digits of a smaller sum.

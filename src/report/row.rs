@@ -69,7 +69,7 @@ fn describe(trial: &Trial, metrics: &[Metric], record: &Record) -> String {
     }
     for (metric, tally) in metrics.iter().zip(&trial.scores) {
         let quoted = |text: &String| format!("`{}`", shorten(&one_line(text), LONGEST_READING));
-        let outcome = match (metric.aggregate(tally), metric.scale, trial.reply()) {
+        let outcome = match (metric.row_score(tally), metric.scale, trial.reply()) {
             (None, ..) => "not scored".to_owned(),
             (Some(cost), Scale::Dollars, _) => numbers::dollars(cost),
             (Some(time), Scale::Seconds, _) => numbers::seconds(time),

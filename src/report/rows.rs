@@ -243,7 +243,7 @@ impl Reporter<'_> {
         let Some(first) = trials.first() else {
             return "–".into();
         };
-        let score = |trial: &Trial| metric.and_then(|(at, metric)| metric.aggregate(&trial.scores[at]));
+        let score = |trial: &Trial| metric.and_then(|(at, metric)| metric.row_score(&trial.scores[at]));
         let mut text = match first.reply() {
             Some(reply) if self.presentation.show_rows => {
                 let reading = || metric?.1.readings(record, &reply.text).0;

@@ -69,10 +69,10 @@ impl Reporter<'_> {
         let mut table = self.empty_score_table();
         for whole in self.wholes() {
             let unit = match whole.scale {
-                Scale::Share if whole.place.is_none() => String::new(),
-                Scale::Share => format!(", {}", count(shown_rows(whole), "row")),
                 Scale::Dollars => " per 1,000 rows".into(),
                 Scale::Seconds => " per row".into(),
+                _ if whole.place.is_none() => String::new(),
+                _ => format!(", {}", count(shown_rows(whole), "row")),
             };
             table.rows.push(self.line(format!("{}{unit}", self.name_of(whole)), whole));
             let notable = self.slices_by_change(whole).into_iter().filter(|slice| self.stands_out(slice));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, Outcome, Reply, Target};
 use crate::data::Record;
-use crate::metric::{Metric, Spend, Tally};
+use crate::metric::{Answer, Metric, Spend, Tally};
 
 /// Which of a row's answers a trial is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,7 +43,11 @@ impl Trial {
         let mut trial = Self { row, draw, calls, scores: Vec::new() };
         let (record, spend) = (&scoring.records[row], trial.spend(scoring.target));
         let (answer, is_reached) = (trial.reply().map(|reply| &*reply.text), trial.unreached().is_none());
-        let score = |metric: &Metric| metric.score(record, answer, spend).filter(|_| is_reached);
+        let score = |metric: &Metric| {
+            metric
+                .score(record, Answer { text: answer, conversation: &[], spend }, None)
+                .filter(|_| is_reached)
+        };
         trial.scores = scoring.metrics.iter().map(score).collect();
         trial
     }

@@ -62,9 +62,9 @@ impl Prompt {
                 Part::Text(text) => &**text,
                 Part::Field(field) => &*record.fields[*field],
             });
-            Message { role: *role, content: texts.collect() }
+            Message::new(*role, texts.collect::<String>())
         };
-        Request { messages: self.messages.iter().map(message).collect() }
+        self.messages.iter().map(message).collect::<Vec<_>>().into()
     }
 }
 

@@ -102,7 +102,8 @@ pub fn first_score(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric)
 
 /// Whether a row's first answers are more wrong than right, by the metric at `at`.
 pub fn is_wrong(trials: &[Trial], row: usize, at: usize, metric: &Metric) -> bool {
-    metric.scale == Scale::Share && first_score(trials, &[row], at, metric).is_some_and(|score| score < 0.5)
+    metric.scale == Scale::Share
+        && metric.row_score(first_tallies(trials, row, at)).is_some_and(|score| score < 0.5)
 }
 
 /// The hash of a row's first requests on both sides.
@@ -165,7 +166,7 @@ impl Sides<'_> {
         // A round's repeats count as one answer, with their mean.
         let scores = |trials: &[Trial]| {
             let score = |round: &[Trial]| {
-                metric.aggregate(round.iter().filter_map(|trial| trial.scores[at].as_ref()))
+                metric.row_score(round.iter().filter_map(|trial| trial.scores[at].as_ref()))
             };
             let mut rounds = trials
                 .chunk_by(|a, b| a.draw.retest == b.draw.retest)

@@ -46,7 +46,6 @@ pub struct Score {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stored_baseline: Option<f64>,
     /// What its numbers mean.
-    #[serde(skip)]
     pub scale: Scale,
     /// The positions of its subject and its metric, unless it was removed.
     #[serde(skip)]
