@@ -46,6 +46,8 @@ pub mod verdict;
 
 pub mod report;
 
+pub mod export;
+
 pub mod pipeline;
 
 pub mod github;

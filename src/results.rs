@@ -16,7 +16,7 @@ pub use shard::Shard;
 pub use trial::{Draw, Scoring, Trial, trials_of};
 
 use crate::call::{Call, Target};
-use crate::config::{GateSettings, Plan, Task};
+use crate::config::{GateSettings, Plan, StatisticsSettings, Task};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::metric::{Metric, MetricSpec};
@@ -47,6 +47,9 @@ pub struct Results {
     pub config: serde_json::Value,
     /// How the verdict is decided.
     pub gate: GateSettings,
+    /// The intervals, and how models are compared with each other.
+    #[serde(default)]
+    pub statistics: StatisticsSettings,
     /// The evaluations.
     pub tasks: Vec<TaskResults>,
     /// What `report.json` said of this run, so that an export needs no other file.
@@ -185,6 +188,7 @@ impl Results {
             commit,
             config: plan.config.clone(),
             gate: plan.gate,
+            statistics: plan.statistics.clone(),
             tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, &plan.scrubber)).collect(),
             report: None,
             other_calls: Vec::new(),

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::export::Exporting;
 use super::{DEFAULT_OUT, acceptances, console, load_baseline};
 use crate::error::Result;
 use crate::pipeline::{self, OutFolder};
@@ -23,16 +24,21 @@ pub struct Arguments {
     /// The folder for report.json and report.md
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
+    #[command(flatten)]
+    exporting: Exporting,
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
     let (baseline, results) = (load_baseline(&arguments.baseline)?, Results::load(&arguments.results)?);
     let (acceptances, scrubber) =
         (acceptances(arguments.accept.as_deref()), Scrubber::new(environment, &[])?);
-    let (_, report) = pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
-        .map_err(|error| error.at(arguments.results.display()))?;
+    let (results, report) =
+        pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
+            .map_err(|error| error.at(arguments.results.display()))?;
     let out = OutFolder(arguments.out.clone());
+    crate::export::remove_stale(&out.0, None);
     out.write_report(&report)?;
+    arguments.exporting.write(&results, &out.0)?;
     console::print(&report.plain());
     console::log(&format!("Wrote {}", out.report_markdown().display()));
     Ok(report.exit_code)

@@ -26,5 +26,5 @@ pub async fn run(arguments: Arguments, environment: &Environment) -> Result<u8> 
     let plan = load_plan(&arguments.config, environment)?;
     let shards = check_shards(&plan, &arguments.results, None)?;
     let options = arguments.comparing.options(&arguments.config, &plan, environment)?;
-    execute(&plan, Options { shards, ..options }, None).await
+    execute(&plan, Options { shards, ..options }, None, &arguments.comparing.exporting).await
 }

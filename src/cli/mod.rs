@@ -2,6 +2,7 @@
 
 mod compare;
 mod console;
+mod export;
 mod github;
 mod merge;
 mod run;

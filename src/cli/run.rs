@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::console::{self, Progress};
+use super::export::Exporting;
 use super::{DEFAULT_CONFIG, DEFAULT_OUT, INTERRUPTED, acceptances, interruption, load_baseline, load_plan};
 use crate::config::Plan;
 use crate::error::Result;
@@ -27,7 +28,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     resume: Option<Option<PathBuf>>,
     /// Collect only the first answers of one part, for `merge`
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["base", "accept"])]
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["base", "accept", "export"])]
     shard: Option<Shard>,
 }
 
@@ -46,6 +47,8 @@ pub struct Comparing {
     /// The folder for results.json, report.json and report.md
     #[arg(long, value_name = "DIR", default_value = DEFAULT_OUT)]
     out: PathBuf,
+    #[command(flatten)]
+    pub exporting: Exporting,
 }
 
 pub async fn run(arguments: Arguments, environment: &Environment) -> Result<u8> {
@@ -56,7 +59,7 @@ pub async fn run(arguments: Arguments, environment: &Environment) -> Result<u8> 
         None => Reuse::Trusted,
     };
     let options = arguments.comparing.options(&arguments.config, &plan, environment)?;
-    execute(&plan, Options { reuse, ..options }, arguments.shard).await
+    execute(&plan, Options { reuse, ..options }, arguments.shard, &arguments.comparing.exporting).await
 }
 
 impl Comparing {
@@ -81,18 +84,26 @@ impl Comparing {
             options.baseline = pipeline::evaluable(commit.sha(), base, plan)?;
             options.presentation.base_name = Some(revision.clone());
         }
+        crate::export::remove_stale(&self.out, Some(config));
         Ok(options)
     }
 }
 
 /// Runs a plan, or one shard of it, and prints the report.
-pub async fn execute(plan: &Plan, options: Options, shard: Option<Shard>) -> Result<u8> {
+pub async fn execute(
+    plan: &Plan,
+    options: Options,
+    shard: Option<Shard>,
+    exporting: &Exporting,
+) -> Result<u8> {
     let (progress, interrupted) = (Progress::new(), interruption());
     let (out, options) = (options.out.clone(), Options { observer: progress.observer(), ..options });
     let work = async {
         match shard {
             Some(shard) => pipeline::run_shard(plan, options, shard).await,
-            None => pipeline::run(plan, options).await.map(|(_, report)| report),
+            None => pipeline::run(plan, options)
+                .await
+                .and_then(|(results, report)| exporting.write(&results, &out.0).map(|()| report)),
         }
     };
     let report = tokio::select! {

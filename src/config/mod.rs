@@ -8,12 +8,14 @@ mod model;
 mod provider;
 mod redact;
 mod short_form;
+mod statistics;
 mod targets;
 
 use std::path::Path;
 use std::sync::Arc;
 
 pub use gate::GateSettings;
+pub use statistics::{Correction, Significance, StatisticsSettings};
 
 use crate::call::{Endpoint, Target};
 use crate::data::{Dataset, DatasetSpec, Layout};
@@ -36,6 +38,8 @@ pub struct Plan {
     pub tasks: Vec<Task>,
     /// How the verdict is decided.
     pub gate: GateSettings,
+    /// The intervals, and how models are compared with each other.
+    pub statistics: StatisticsSettings,
     /// When requests are tried again.
     pub retry: RetrySettings,
     /// The most to spend, in US dollars.

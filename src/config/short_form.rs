@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use super::document::Node;
 use super::targets::{self, Targets};
-use super::{GateSettings, Plan, Task, metrics, provider, read_dataset};
+use super::{GateSettings, Plan, StatisticsSettings, Task, metrics, provider, read_dataset};
 use crate::call::{Target, Trust};
 use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, validate};
 use crate::error::{Error, Result};
@@ -37,6 +37,8 @@ struct RunConfig {
     _metrics: Option<IgnoredAny>,
     #[serde(rename = "gate")]
     _gate: Option<IgnoredAny>,
+    #[serde(rename = "statistics")]
+    _statistics: Option<IgnoredAny>,
     seed: Option<i64>,
     concurrency: Option<usize>,
     repeats: Option<u16>,
@@ -104,6 +106,7 @@ pub fn lower(
     let task = Task { key: TASK_KEY.into(), dataset: Arc::new(dataset), prompt, targets, metrics };
     let retry = run.retry.unwrap_or_default();
     Ok(Plan {
+        statistics: StatisticsSettings::read(root, std::slice::from_ref(&task))?,
         tasks: vec![task],
         gate,
         retry,

@@ -12,6 +12,7 @@ mod remarks;
 mod row;
 mod rows;
 mod scores;
+pub(crate) mod standings;
 mod terminal;
 mod view;
 
@@ -26,6 +27,7 @@ pub use view::{Column, Fold, Table, View};
 
 use crate::runner::Requests;
 use crate::secrets::Scrubber;
+use crate::verdict::standings::Difference;
 use crate::verdict::{Acceptance, Assessment, Comparison, Score, Subject, Verdict};
 use rows::{Listed, Movement};
 
@@ -120,6 +122,9 @@ pub struct Report {
     pub requests: Requests,
     /// In the config's order, whole datasets before slices.
     pub scores: Vec<Score>,
+    /// The models of each task against each other.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
     /// The process's exit code.
     #[serde(skip)]
     pub exit_code: u8,
@@ -166,6 +171,7 @@ impl Report {
             accepted,
             requests,
             scores: assessment.scores.clone(),
+            differences: assessment.differences.clone(),
             exit_code: assessment.verdict.exit_code(assessment.results.gate.strict),
             annotations: reporter.annotations(),
             view,
@@ -247,6 +253,7 @@ impl Reporter<'_> {
             scores: if self.is_incomplete() { Table::default() } else { self.score_table() },
             broken,
             folds: folds
+                .chain(self.standings_fold())
                 .chain(self.method_fold(brief))
                 .filter(|fold| !self.is_incomplete() || fold.title != scores::SLICES_TITLE)
                 .collect(),

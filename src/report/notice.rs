@@ -41,6 +41,7 @@ impl Report {
             accepted: None,
             requests: Requests::default(),
             scores: Vec::new(),
+            differences: Vec::new(),
             exit_code: verdict.exit_code(false),
             annotations: Vec::new(),
             view: View { verdict: verdict.name(), icon: icon(verdict), headline, ..View::default() },

@@ -1,11 +1,13 @@
 //! Statistics on plain numbers. Nothing here knows of rows, models or files.
 
+mod correction;
 mod interval;
 mod permutation;
 
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 
-pub use interval::Moments;
+pub use correction::{bonferroni, holm};
+pub use interval::{Moments, reach_of_gaps, wilson};
 pub use permutation::{Shuffled, p_value};
 
 /// Differences smaller than this are rounding.

@@ -7,6 +7,7 @@ pub mod gate;
 mod loosening;
 mod pairing;
 mod score;
+pub mod standings;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +15,7 @@ pub use accept::{Acceptance, accept_id};
 pub use concern::Concern;
 pub use pairing::{Lineup, Partner};
 pub use score::Score;
+pub(crate) use score::of as scores_of;
 
 use crate::metric::Metric;
 use crate::results::{Results, Run, TaskResults};
@@ -105,6 +107,8 @@ pub struct Assessment<'a> {
     pub subjects: Vec<Subject<'a>>,
     /// In the config's order, whole datasets before slices.
     pub scores: Vec<Score>,
+    /// The models of each task against each other.
+    pub differences: Vec<standings::Difference>,
     /// Worst first.
     pub concerns: Vec<Concern>,
 }
@@ -144,8 +148,11 @@ impl<'a> Assessment<'a> {
         subjects: Vec<Subject<'a>>,
         circumstances: Circumstances,
     ) -> Self {
-        let mut scores: Vec<Score> =
-            subjects.iter().enumerate().flat_map(|(at, subject)| score::of(at, subject)).collect();
+        let mut scores: Vec<Score> = subjects
+            .iter()
+            .enumerate()
+            .flat_map(|(at, subject)| scores_of(at, subject, &results.statistics))
+            .collect();
         scores.extend(baseline.into_iter().flat_map(|baseline| removed_scores(baseline, &subjects)));
         scores.sort_by_key(|score| score.slice.is_some());
 
@@ -197,7 +204,20 @@ impl<'a> Assessment<'a> {
             let judged = scores.iter_mut().filter(|score| score.status != Status::Removed);
             judged.for_each(|score| score.status = Status::Unclear);
         }
-        Self { results, baseline, ancestry, verdict, accept_id, accepted, lapsed, subjects, scores, concerns }
+        let differences = standings::of(&subjects, &results.statistics);
+        Self {
+            differences,
+            results,
+            baseline,
+            ancestry,
+            verdict,
+            accept_id,
+            accepted,
+            lapsed,
+            subjects,
+            scores,
+            concerns,
+        }
     }
 }
 

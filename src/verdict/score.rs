@@ -1,10 +1,11 @@
 //! The lines of the table: each metric on each target, whole and by slice.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::evidence::{first_score, first_tallies};
 use super::gate::{Finding, Status};
-use super::{Comparison, Subject, evidence};
+use super::{Comparison, Subject, evidence, standings};
+use crate::config::StatisticsSettings;
 use crate::metric::{Metric, Scale};
 use crate::results::{Run, TaskResults, Trial, trials_of};
 use crate::stats::{EPSILON, Moments};
@@ -12,7 +13,7 @@ use crate::stats::{EPSILON, Moments};
 const CONFIDENCE: f64 = 0.95;
 
 /// One score, as `report.json` holds it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Score {
     /// The task's key.
     pub task: String,
@@ -24,6 +25,9 @@ pub struct Score {
     pub slice: Option<String>,
     /// The score on this run's rows.
     pub value: Option<f64>,
+    /// Its interval, for all rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value_interval: Option<(f64, f64)>,
     /// How many rows this run scored.
     pub rows: usize,
     /// The baseline's score on the rows that both sides share.
@@ -69,6 +73,7 @@ impl Score {
             metric: metric.spec.label.clone(),
             slice: None,
             value: first_score(&run.trials, rows, at, metric),
+            value_interval: None,
             rows: rows.iter().filter(is_scored).count(),
             baseline: None,
             delta: None,
@@ -128,7 +133,7 @@ impl Score {
 }
 
 /// A subject's scores: for each metric the whole, then its slices.
-pub(super) fn of(position: usize, subject: &Subject) -> Vec<Score> {
+pub(crate) fn of(position: usize, subject: &Subject, statistics: &StatisticsSettings) -> Vec<Score> {
     let Subject { task, run, .. } = subject;
     let all_rows: Vec<usize> = (0..task.dataset.records.len()).collect();
     let slices = evidence::slices(&task.dataset);
@@ -139,6 +144,8 @@ pub(super) fn of(position: usize, subject: &Subject) -> Vec<Score> {
         for (slice, rows) in [(None, &all_rows)].into_iter().chain(parts) {
             let mut score = Score::alone(task, run, at, metric, rows);
             (score.slice, score.place) = (slice.map(|(_, name)| name.clone()), Some((position, at)));
+            let whole = score.value.filter(|_| slice.is_none());
+            score.value_interval = standings::value_interval(run, at, metric, whole, statistics);
             if let Some(comparison) = &subject.comparison {
                 let findings = &comparison.findings[at];
                 let finding = slice.map_or(&findings.whole, |(index, _)| &findings.slices[index]);
