@@ -1,15 +1,29 @@
 //! Where a config and the files it names come from: the working tree or a git commit.
 
-use std::io::{self, Write};
+use std::borrow::Cow;
+use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 use crate::error::{Error, Result};
+use crate::text::thousands;
+
+pub(crate) const MIB: usize = 1 << 20;
+/// No larger file is read.
+pub(crate) const LARGEST_FILE: usize = 1024 * MIB;
 
 /// A tree of files, addressed by the paths that the user would type.
 pub trait Source {
-    /// A file's bytes.
+    /// A file's bytes. Where there is no such file, the error is an [`Error::Io`] of kind `NotFound`.
     fn read(&self, path: &Path) -> Result<Vec<u8>>;
+
+    /// A file's bytes, or none if there is no such file. One that cannot be read is still an error.
+    fn read_if_present(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+        match self.read(path) {
+            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
+            other => other.map(Some),
+        }
+    }
 
     /// The files at or under `path`, in a stable order. None if there is no such path.
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>>;
@@ -45,8 +59,18 @@ impl WorkingTree {
 
 impl Source for WorkingTree {
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        if path.is_symlink() && !path.exists() {
+            return Err(Error::io("read", path)(io::Error::other("it is a link to nothing")));
+        }
         self.check_inside(path)?;
-        std::fs::read(path).map_err(Error::io("read", path))
+        let read = || {
+            let file = std::fs::File::open(path)?;
+            let mut bytes = Vec::with_capacity(check_size(file.metadata()?.len())?);
+            // A pipe or a device does not know its size.
+            check_size(file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)? as u64)?;
+            Ok(bytes)
+        };
+        read().map_err(Error::io("read", path))
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
@@ -65,6 +89,14 @@ impl Source for WorkingTree {
         }
         Ok(files)
     }
+}
+
+fn check_size(bytes: u64) -> io::Result<usize> {
+    usize::try_from(bytes).ok().filter(|bytes| *bytes <= LARGEST_FILE).ok_or_else(|| {
+        let most = thousands(LARGEST_FILE / MIB);
+        let message = format!("it is over {most} MiB, which is the limit. Use a smaller file");
+        io::Error::new(io::ErrorKind::FileTooLarge, message)
+    })
 }
 
 /// The files of one commit, read with the `git` program.
@@ -104,9 +136,18 @@ impl GitCommit {
 
 impl Source for GitCommit {
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        // `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.
-        git(&self.folder, &["cat-file", "--filters", &format!("{}:{}", self.sha, self.spell(path))])
-            .map_err(Error::io("read", path))
+        let name = self.spell(path);
+        let read = || {
+            // The mode, the type, the id, the size and the name, or nothing.
+            let entry =
+                git(&self.folder, &["--literal-pathspecs", "ls-tree", "--long", &self.sha, "--", &name])?;
+            let entry = String::from_utf8_lossy(&entry);
+            let absent = || io::Error::new(io::ErrorKind::NotFound, "that commit has no such file");
+            check_size(entry.split_whitespace().nth(3).ok_or_else(absent)?.parse().unwrap_or(0))?;
+            // `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.
+            git(&self.folder, &["cat-file", "--filters", &format!("{}:{name}", self.sha)])
+        };
+        read().map_err(Error::io("read", path))
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
@@ -170,16 +211,21 @@ pub fn tidy(path: &Path) -> PathBuf {
 
 /// Text from a file's bytes, in `encoding` or else the one detected, with `\n` for every line break.
 pub fn decode(bytes: &[u8], encoding: Option<&'static encoding_rs::Encoding>) -> String {
+    text_in(bytes, encoding).into_owned()
+}
+
+/// As [`decode`], with no copy where the bytes are that text already.
+pub(crate) fn text_in<'a>(bytes: &'a [u8], encoding: Option<&'static encoding_rs::Encoding>) -> Cow<'a, str> {
     let encoding = encoding.unwrap_or_else(|| {
         let mut detector = chardetng::EncodingDetector::new(chardetng::Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
         detector.guess(None, chardetng::Utf8Detection::Allow)
     });
-    unix_line_breaks(encoding.decode(bytes).0.into_owned())
+    unix_line_breaks(encoding.decode(bytes).0)
 }
 
-pub(crate) fn unix_line_breaks(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
+pub(crate) fn unix_line_breaks(text: Cow<'_, str>) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
 }
 
 /// Writes a file so that a reader, or a kill, sees all of it or none of it.

@@ -1,11 +1,15 @@
 //! CSV and its kin. Every cell stays text.
 
-use super::table::{Cell, HEADER_SEARCH_ROWS, HeaderSearch, Row, Table, Wanted};
+use super::cell::{Cell, Row};
+use super::header::{self, Candidate, Found, HEADER_SEARCH_ROWS, Selection};
+use super::{Table, limits};
 use crate::error::{Error, Result};
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
+/// Split at the wrong separator, a whole file can be one row.
+const HEADER_SEARCH_BYTES: usize = 4 * crate::source::MIB;
 
-pub fn read(text: &str, delimiter: Option<&str>, wanted: &[Wanted]) -> Result<Table> {
+pub fn read(text: &str, delimiter: Option<&str>, selection: Selection) -> Result<Table> {
     let separators = match delimiter.map(str::as_bytes) {
         None => SEPARATORS.to_vec(),
         Some(b"\\t" | b"tab") => vec![b'\t'],
@@ -14,20 +18,42 @@ pub fn read(text: &str, delimiter: Option<&str>, wanted: &[Wanted]) -> Result<Ta
             return Err(Error::Data("`dataset.delimiter` must be one ASCII character, or `tab`".into()));
         }
     };
-    let mut search = HeaderSearch::new(wanted);
-    for separator in separators {
-        let mut lines = Lines::new(text, separator);
-        while lines.advance()? && lines.number <= HEADER_SEARCH_ROWS {
-            let header: Vec<String> = lines.record.iter().map(str::to_owned).collect();
-            if let Some(positions) = search.try_row(&header)? {
-                return read_rows(lines, &header, &positions, wanted);
-            }
-        }
+    let first_rows = |separator: &u8| first_rows(text, *separator);
+    let found = header::find(&separators.iter().map(first_rows).collect::<Result<Vec<_>>>()?, selection)?;
+    let below_header = || {
+        let mut lines = Lines::new(text, separators[found.reading]);
+        while lines.number < found.number && lines.advance()? {}
+        Ok::<_, Error>(lines)
+    };
+    // Only a file of so many lines is worth counting first.
+    if text.lines().nth(limits::MOST_ROWS).is_some() {
+        let mut lines = below_header()?;
+        limits::check_rows(std::iter::from_fn(|| lines.advance().ok().filter(|more| *more)))?;
     }
-    Err(search.failure())
+    let rows = read_rows(below_header()?, &found, selection)?;
+    Ok(Table { header: found.header, rows, ..Table::default() })
 }
 
-fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &[Wanted]) -> Result<Table> {
+fn first_rows(text: &str, separator: u8) -> Result<Vec<Candidate>> {
+    let mut lines = Lines::new(&text[..text.floor_char_boundary(HEADER_SEARCH_BYTES)], separator);
+    let mut rows = Vec::new();
+    while lines.advance()? && lines.number <= HEADER_SEARCH_ROWS {
+        rows.push(Candidate::new(lines.number, lines.record.iter()));
+    }
+    rows.retain(|row| row.filled() > 0);
+    Ok(rows)
+}
+
+fn read_rows(mut lines: Lines, found: &Found, selection: Selection) -> Result<Vec<Row>> {
+    let header = &found.cells;
+    let positions = found.positions.clone().unwrap_or_else(|| (0..header.len()).collect());
+    let fewest_cells = match selection {
+        Selection::Only(wanted) => {
+            let essential = positions.iter().zip(wanted).filter(|(_, column)| column.essential);
+            essential.map(|(at, _)| at + 1).max().unwrap_or(0)
+        }
+        Selection::All { .. } => 0,
+    };
     let separator = char::from(lines.separator).escape_debug();
     let mut rows = Vec::new();
     while lines.advance()? {
@@ -43,9 +69,7 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
             )));
         }
         let spills = record.iter().skip(header.len()).any(|cell| !cell.trim().is_empty());
-        let ends_early =
-            positions.iter().zip(wanted).any(|(&at, column)| column.essential && at >= record.len());
-        if spills || ends_early {
+        if spills || record.len() < fewest_cells {
             return Err(Error::Data(format!(
                 "row {number} has {} where the header has {}. Give it a cell for each column, and put \
                  quotes around a cell that holds `{separator}` or a line break",
@@ -53,17 +77,19 @@ fn read_rows(mut lines: Lines, header: &[String], positions: &[usize], wanted: &
                 header.len(),
             )));
         }
-        let cell = |&at: &usize| {
-            let text = record.get(at).unwrap_or("");
+        let cell = |(column, &at): (usize, &usize)| {
+            let text = record.get(at)?;
             // A space before the header as well belongs to the separator, and is no indentation.
-            Cell::Text(
-                text.strip_prefix(' ').filter(|_| header[at].starts_with(' ')).unwrap_or(text).to_owned(),
-            )
+            let text = text.strip_prefix(' ').filter(|_| header[at].starts_with(' ')).unwrap_or(text);
+            Some((column, Cell::Text(text.to_owned())))
         };
-        let cells = positions.iter().map(cell).collect();
+        // A short row under a wide header costs no more than its own cells.
+        let reach = if found.positions.is_some() { positions.len() } else { record.len().min(header.len()) };
+        let mut cells = Vec::with_capacity(reach);
+        cells.extend(positions[..reach].iter().enumerate().filter_map(cell));
         rows.push(Row { number, line: Some(lines.line), cells });
     }
-    Ok(Table { place: "row", rows })
+    Ok(rows)
 }
 
 /// Records with the row numbers that a spreadsheet would show.

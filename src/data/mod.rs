@@ -1,8 +1,13 @@
-//! Files to validated [`Record`]s.
+//! Files to validated [`Record`]s: straight to a [`Dataset`], or by way of a [`Table`] with every column.
 
+mod cell;
 mod delimited;
+mod header;
 mod json;
+mod limits;
 mod mapping;
+mod record;
+mod spec;
 mod table;
 mod validate;
 mod workbook;
@@ -10,82 +15,29 @@ mod workbook;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
+pub use header::same_name;
 pub use mapping::{ColumnMapping, InputSerializer, Layout};
-pub use table::same_name;
-pub use validate::{Issue, Level, validate};
+pub use record::Record;
+pub(crate) use spec::Format;
+pub use spec::{DatasetSpec, Sheet};
+pub use table::Table;
+pub use validate::{Issue, Level, ValidationReport, validate};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::secrets::Scrubber;
-use crate::source;
-use table::{Table, Wanted};
-
-/// Where the rows come from, and how to read the file when that cannot be seen.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct DatasetSpec {
-    /// The data file.
-    pub path: String,
-    /// A workbook's sheet. The first visible one by default.
-    pub sheet: Option<Sheet>,
-    /// A text table's separator.
-    pub delimiter: Option<String>,
-    /// A text file's encoding, by its WHATWG label.
-    pub encoding: Option<String>,
-}
-
-/// A sheet of a workbook.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(untagged, expecting = "expected a sheet's name, or its position counted from 0")]
-pub enum Sheet {
-    /// Its position, counted from 0.
-    Index(usize),
-    /// Its name.
-    Name(String),
-}
-
-/// One evaluation example. Its lists follow the order of the [`Layout`] that it was read with.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    /// The id column's value, or else the row's position among the data rows, from 1.
-    pub id: String,
-    /// The row's number in a spreadsheet, or its line in a JSON file.
-    pub number: usize,
-    /// The line that the row starts on, in a text file.
-    #[serde(skip)]
-    pub line: Option<usize>,
-    /// The input columns, then the context columns: all that a prompt may see.
-    pub fields: Vec<String>,
-    /// The valid answers under each answer key. None means that the row is not scored by that key.
-    pub expected: Vec<Vec<String>>,
-    /// The row's values in each slice column.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub slices: Vec<Vec<String>>,
-    /// Whether a confirmed loss on this row alone fails the build.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub must_pass: bool,
-    /// The answers recorded in the data. Results keep them as trials instead.
-    #[serde(skip)]
-    pub outputs: Vec<String>,
-}
-
-impl Record {
-    fn texts(&self) -> impl Iterator<Item = &String> {
-        let lists = self.expected.iter().chain(&self.slices).flatten();
-        std::iter::once(&self.id).chain(&self.fields).chain(lists)
-    }
-
-    fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let lists = self.expected.iter_mut().chain(&mut self.slices).flatten();
-        std::iter::once(&mut self.id).chain(&mut self.fields).chain(lists)
-    }
-}
+use crate::source::{Source, WorkingTree};
+use header::Selection;
 
 /// The mapped columns of a data file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Dataset {
     /// The file that the rows came from.
     pub path: String,
+    /// The SHA-256 of that file's bytes, in hex.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
     /// Which columns the records hold.
     pub layout: Layout,
     /// The rows, in the file's order.
@@ -95,10 +47,33 @@ pub struct Dataset {
 impl Dataset {
     /// Reads the columns of `layout` from a file's bytes. The file's extension gives the format.
     pub fn read(bytes: Vec<u8>, spec: &DatasetSpec, layout: Layout) -> Result<Self> {
-        let records = read_table(bytes, spec, &layout.wanted())
-            .and_then(|table| layout.records(table))
-            .map_err(|error| error.at(&spec.path))?;
-        Ok(Self { path: spec.path.clone(), layout, records })
+        let table = Table::select(&bytes, spec, Selection::Only(&layout.wanted()))?;
+        drop(bytes);
+        table.into_dataset(layout)
+    }
+
+    /// Checks the rows for empty cells, repeated ids and garbled text.
+    pub fn validate(&self) -> ValidationReport {
+        ValidationReport { issues: validate(self), records: self.records.len() }
+    }
+
+    /// The first records, each as `{id, fields, expected, row_number}`.
+    pub fn preview(&self, records: usize) -> Vec<Value> {
+        self.objects().take(records).collect()
+    }
+
+    /// Every record as [`Self::preview`] gives it, one a line.
+    pub fn to_jsonl(&self) -> String {
+        self.objects().map(|record| format!("{record}\n")).collect()
+    }
+
+    fn objects(&self) -> impl Iterator<Item = Value> {
+        self.records.iter().map(|record| {
+            let values = record.fields.iter().map(|field| Value::from(field.as_str()));
+            let fields: Map<_, _> = self.layout.fields().cloned().zip(values).collect();
+            let expected = record.expected.first().filter(|answers| !answers.is_empty());
+            json!({"id": record.id, "fields": fields, "expected": expected, "row_number": record.number})
+        })
     }
 
     /// A copy without secrets, or none where there is nothing to remove.
@@ -117,36 +92,12 @@ impl Dataset {
     }
 }
 
-fn read_table(bytes: Vec<u8>, spec: &DatasetSpec, wanted: &[Wanted]) -> Result<Table> {
-    let extension = Path::new(&spec.path).extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    match extension.as_str() {
-        "csv" | "tsv" | "txt" => delimited::read(&text_of(bytes, spec)?, spec.delimiter.as_deref(), wanted),
-        "jsonl" | "ndjson" | "json" => json::read(&text_of(bytes, spec)?, wanted),
-        "xlsx" | "xlsm" | "xls" | "ods" => workbook::read(&bytes, spec.sheet.as_ref(), wanted),
-        _ => Err(Error::Data(
-            "this kind of file cannot be read. Save it as .csv, .tsv, .txt, .xlsx, .xlsm, .xls, .ods, \
-             .jsonl or .json"
-                .into(),
-        )),
-    }
-}
-
-fn text_of(bytes: Vec<u8>, spec: &DatasetSpec) -> Result<String> {
-    let by_label = |label: &String| {
-        encoding_rs::Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-            Error::Data(format!(
-                "`{label}` is not an encoding. Set `dataset.encoding` to a label such as utf-8, utf-16le or \
-                 windows-1252"
-            ))
-        })
-    };
-    let text = source::decode(&bytes, spec.encoding.as_ref().map(by_label).transpose()?);
-    if text.starts_with("version https://git-lfs.github.com/spec/") {
-        return Err(Error::Data(
-            "this is a Git LFS pointer, not the data. Run `git lfs pull`, or add `lfs: true` to the \
-             checkout step"
-                .into(),
-        ));
-    }
-    Ok(text)
+/// The names of a workbook's sheets, in order. Other files have none.
+pub fn list_sheets(path: &Path) -> Result<Vec<String>> {
+    let bytes = WorkingTree::default().read(path)?;
+    let names = Format::of(path).and_then(|format| match format {
+        Format::Workbook => workbook::sheet_names(&bytes),
+        Format::Delimited | Format::Json => Ok(Vec::new()),
+    });
+    names.map_err(|error| error.at(path.display()))
 }

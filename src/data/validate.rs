@@ -26,6 +26,34 @@ pub struct Issue {
     pub message: String,
     /// The rows that have it, numbered as the user sees them.
     pub rows: Vec<usize>,
+    /// The column that has it, if it is one column's.
+    pub column: Option<String>,
+}
+
+/// What a check of mapped rows found.
+#[derive(Clone, Debug)]
+pub struct ValidationReport {
+    /// Every problem.
+    pub issues: Vec<Issue>,
+    /// How many rows were checked.
+    pub records: usize,
+}
+
+impl ValidationReport {
+    /// Whether a run may go ahead, which warnings do not prevent.
+    pub fn ok(&self) -> bool {
+        self.errors().next().is_none()
+    }
+
+    /// The issues that stop a run.
+    pub fn errors(&self) -> impl Iterator<Item = &Issue> {
+        self.issues.iter().filter(|issue| issue.level == Level::Error)
+    }
+
+    /// The issues that do not.
+    pub fn warnings(&self) -> impl Iterator<Item = &Issue> {
+        self.issues.iter().filter(|issue| issue.level == Level::Warning)
+    }
 }
 
 impl fmt::Display for Issue {
@@ -44,10 +72,20 @@ pub fn validate(dataset: &Dataset) -> Vec<Issue> {
     let (layout, records) = (&dataset.layout, &dataset.records);
     if records.is_empty() {
         let message = "there are no rows. Add at least one".into();
-        return vec![Issue { level: Level::Error, code: "empty_dataset", message, rows: Vec::new() }];
+        return vec![Issue {
+            level: Level::Error,
+            code: "empty_dataset",
+            message,
+            rows: Vec::new(),
+            column: None,
+        }];
     }
     let mut issues = Vec::new();
-    let mut check = |code, severity: Severity, message: String, applies: &mut dyn FnMut(&Record) -> bool| {
+    let mut check = |code,
+                     column: Option<&String>,
+                     severity: Severity,
+                     message: String,
+                     applies: &mut dyn FnMut(&Record) -> bool| {
         let rows: Vec<usize> = records.iter().filter(|row| applies(row)).map(|row| row.number).collect();
         let level = match severity {
             Severity::Error => Level::Error,
@@ -55,39 +93,43 @@ pub fn validate(dataset: &Dataset) -> Vec<Issue> {
             _ => Level::Warning,
         };
         if !rows.is_empty() {
-            issues.push(Issue { level, code, message, rows });
+            issues.push(Issue { level, code, message, rows, column: column.cloned() });
         }
     };
 
     if let Some(column) = &layout.id {
         let message = format!("`{column}` is empty. Give each row an id");
-        check("empty_id", Severity::Error, message, &mut |row| row.id.is_empty());
+        check("empty_id", Some(column), Severity::Error, message, &mut |row| row.id.is_empty());
         let mut seen = HashSet::new();
         let repeated: HashSet<&str> =
             records.iter().map(|row| &*row.id).filter(|id| !seen.insert(*id)).collect();
         let first = records.iter().map(|row| &*row.id).find(|id| !id.is_empty() && repeated.contains(id));
         let message =
             format!("`{column}` repeats an id, such as `{}`. Give each row its own", first.unwrap_or(""));
-        check("duplicate_id", Severity::Error, message, &mut |row| {
+        check("duplicate_id", Some(column), Severity::Error, message, &mut |row| {
             !row.id.is_empty() && repeated.contains(&*row.id)
         });
     }
     for (index, column) in layout.input.iter().enumerate() {
         let message = format!("`{column}` is empty. Fill it in, or remove the row");
-        check("empty_input", Severity::ErrorOnEveryRow, message, &mut |row| row.fields[index].is_empty());
+        check("empty_input", Some(column), Severity::ErrorOnEveryRow, message, &mut |row| {
+            row.fields[index].is_empty()
+        });
     }
     for (index, column) in layout.answer_keys.iter().enumerate() {
         let message = format!("`{column}` is empty, so there is nothing to score against. Fill it in");
-        check("empty_expected", Severity::ErrorOnEveryRow, message, &mut |row| {
+        check("empty_expected", Some(column), Severity::ErrorOnEveryRow, message, &mut |row| {
             row.expected[index].is_empty()
         });
     }
     let any_text =
         |row: &Record, test: fn(&str) -> bool| row.texts().any(|text| !text.is_ascii() && test(text));
     let message = "some letters look garbled. Save the file as UTF-8, or set `dataset.encoding`".into();
-    check("encoding", Severity::Warning, message, &mut |row| any_text(row, is_garbled));
+    check("encoding", None, Severity::Warning, message, &mut |row| any_text(row, is_garbled));
     let message = "the text holds invisible characters, which can spoil a match. Type it again".into();
-    check("invisible_chars", Severity::Warning, message, &mut |row| any_text(row, has_invisible_characters));
+    check("invisible_chars", None, Severity::Warning, message, &mut |row| {
+        any_text(row, has_invisible_characters)
+    });
     issues
 }
 

@@ -207,7 +207,7 @@ mod tests {
         };
         let layout =
             Layout { id: has_ids.then(|| "id".into()), input: vec!["input".into()], ..Layout::default() };
-        Dataset { path: String::new(), layout, records: rows.iter().map(record).collect() }
+        Dataset { layout, records: rows.iter().map(record).collect(), ..Dataset::default() }
     }
 
     #[test]
