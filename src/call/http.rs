@@ -1,9 +1,9 @@
-//! Posting JSON to a provider, and what its refusals mean.
+//! Posting to an address, and what the status of its response means.
 
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{self, HeaderMap, HeaderValue};
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 use url::Url;
 
@@ -13,58 +13,59 @@ use crate::text::{one_line, shorten};
 
 const LARGEST_REPLY: usize = 32 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const QUOTA_CODES: [&str; 5] = [
-    "insufficient_quota",
-    "credit_balance_exhausted",
-    "project_spend_limit_exceeded",
-    "organization_spend_limit_exceeded",
-    "organization_usage_limit_exceeded",
-];
-/// Every server words a prompt that is too long differently.
-const OVERFLOW_PHRASES: [&str; 7] = [
-    "context_length_exceeded",
-    "context length",
-    "context size",
-    "context window",
-    "prompt is too long",
-    "input is too long",
-    "string_above_max_length",
-];
 
-/// An address, and the key that may be sent to it.
+/// An address, and the headers that may be sent to it.
 #[derive(Clone)]
 pub struct Endpoint {
     url: Url,
-    /// The key, if one is needed, or why the needed one is missing.
-    key: std::result::Result<Option<String>, String>,
     headers: HeaderMap,
+    obstacle: Option<String>,
+    /// Whose address it is. One gateway may stand in for several services, with a key for each.
+    pub service: Option<&'static str>,
     client: Arc<OnceLock<reqwest::Result<reqwest::Client>>>,
 }
 
 impl Endpoint {
-    /// The endpoint under `base`. A missing key is a fault only once a request needs it.
-    pub fn new(base: &str, key: std::result::Result<Option<String>, String>) -> Result<Self> {
-        let url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or_else(|| {
+    /// The endpoint at exactly this address. It is sent JSON, unless a `content-type` header says otherwise.
+    pub fn new(url: &str) -> Result<Self> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
             Error::Config("this is not an http or https address. Write it like https://host/v1".into())
         })?;
-        let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions").to_owned();
-        url.set_path(&format!("{path}/chat/completions"));
-        Ok(Self { url, key, headers: HeaderMap::new(), client: Arc::default() })
+        let headers = [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))];
+        let headers = headers.into_iter().collect();
+        Ok(Self { url, headers, obstacle: None, service: None, client: Arc::default() })
     }
 
-    /// Sends a header with every request, if its value can be one.
-    pub fn with_header(mut self, name: &'static str, value: Option<&str>) -> Self {
-        if let Some(value) = value.and_then(|value| HeaderValue::from_str(value).ok()) {
-            self.headers.insert(name, value);
+    /// Sends a header with every request. A value that could not be had is an [`obstacle`](Self::obstacle).
+    pub fn with_header(mut self, name: HeaderName, value: Result<String>) -> Self {
+        let value = value.map_err(|error| error.to_string()).and_then(|value| {
+            HeaderValue::from_str(&value).map_err(|_| {
+                format!("the value for `{name}` holds a character that no header may hold. Set it again")
+            })
+        });
+        match value {
+            Ok(mut value) => {
+                value.set_sensitive(true);
+                self.headers.insert(name, value);
+            }
+            Err(reason) => self.obstacle = self.obstacle.or(Some(reason)),
         }
         self
     }
 
-    /// Whether this is the provider's own address, where a model's name fixes its behaviour.
-    pub fn is_hosted(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default();
-        host == "api.openai.com" || host.ends_with(".api.openai.com")
+    /// The endpoint at a path below this one. Each segment is escaped, so none can lead elsewhere.
+    pub fn below<Segment: AsRef<str>>(&self, segments: impl IntoIterator<Item = Segment>) -> Self {
+        let mut endpoint = self.clone();
+        if let Ok(mut path) = endpoint.url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        endpoint
+    }
+
+    /// The address, with any credentials that it holds.
+    pub fn url(&self) -> &Url {
+        &self.url
     }
 
     /// Whether the address is on this machine, which a container cannot see.
@@ -72,8 +73,9 @@ impl Endpoint {
         matches!(self.url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
     }
 
-    pub(super) fn missing_key(&self) -> Option<&str> {
-        self.key.as_ref().err().map(String::as_str)
+    /// Why no request can be made, such as a header whose variable is not set.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.obstacle.as_deref()
     }
 
     /// A hash of the address without its credentials.
@@ -85,21 +87,17 @@ impl Endpoint {
         Fingerprint::of([&*origin, self.url.path()].into_iter().chain(public))
     }
 
-    /// A hash of the address and the key.
+    /// A hash of the address and the headers.
     pub fn account(&self) -> Fingerprint {
-        Fingerprint::of([self.url.as_str(), self.key.as_ref().map_or("", |key| key.as_deref().unwrap_or(""))])
+        let values = self.headers.values().map(HeaderValue::as_bytes);
+        Fingerprint::of([self.url.as_str().as_bytes()].into_iter().chain(values))
     }
 
-    pub(super) async fn post(&self, body: Vec<u8>, timeout: Duration) -> Result<Response, Fault> {
+    /// Makes one request. Any status is a response, and only the lack of one is a fault.
+    pub async fn post(&self, body: Vec<u8>, timeout: Duration) -> Result<Response, Fault> {
         let client = self.client.get_or_init(|| client_builder(&self.url).build()).as_ref();
         let client = client.map_err(|error| FaultKind::BadAccount.because(describe_error(error)))?;
-        let mut request = client.post(self.url.clone()).headers(self.headers.clone());
-        if let Ok(Some(key)) = &self.key {
-            request = request.bearer_auth(key);
-        }
         let lost = |error: reqwest::Error| match error {
-            error if error.is_builder() => FaultKind::BadAccount
-                .because("the key holds a character that no header may hold. Set it again"),
             error if error.is_timeout() && !error.is_connect() => FaultKind::Transient
                 .because(format!("no reply within {} s (`retry.timeout`)", timeout.as_secs_f64())),
             error => FaultKind::Transient.because(format!(
@@ -108,11 +106,10 @@ impl Endpoint {
                 describe_error(&error.without_url())
             )),
         };
-        let request = request.header(header::CONTENT_TYPE, "application/json").timeout(timeout).body(body);
+        let request = client.post(self.url.clone()).headers(self.headers.clone()).timeout(timeout).body(body);
         let mut response = request.send().await.map_err(lost)?;
         let body = read_body(&mut response, LARGEST_REPLY).await.map_err(lost)?;
-        let body =
-            body.ok_or_else(|| FaultKind::Unreached.because("the reply is over 32 MiB. Set `max_tokens`"))?;
+        let body = body.ok_or_else(|| FaultKind::Unreached.because("the reply is over 32 MiB"))?;
         Ok(Response {
             status: response.status().as_u16(),
             headers: std::mem::take(response.headers_mut()),
@@ -148,79 +145,59 @@ pub fn describe_error(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
 }
 
-pub(super) struct Response {
+/// What came back.
+pub struct Response {
+    /// The HTTP status.
     pub status: u16,
-    headers: HeaderMap,
+    /// The headers.
+    pub headers: HeaderMap,
+    /// The whole body.
     pub body: Vec<u8>,
 }
 
-/// An error body, as far as it can be read.
-pub(super) struct Complaint {
-    status: u16,
-    message: String,
-    /// The error's type, code, parameter and message, in lower case.
-    clues: String,
-}
-
-impl Complaint {
-    pub fn mentions(&self, word: &str) -> bool {
-        self.clues.contains(word)
-    }
-
-    /// Whether the request itself is what the server objects to.
-    pub fn is_about_request(&self) -> bool {
-        matches!(self.status, 400 | 413 | 422)
-    }
-
-    pub fn is_overflow(&self) -> bool {
-        self.status == 413 || OVERFLOW_PHRASES.iter().any(|phrase| self.mentions(phrase))
-    }
-
-    pub fn reason(&self) -> String {
-        format!("HTTP {}: {}", self.status, self.message.trim_end_matches('.'))
-    }
-}
-
 impl Response {
-    pub fn complaint(&self) -> Complaint {
-        let json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
-        let json = json.get(0).unwrap_or(&json);
-        let error = json.get("error").or(json.pointer("/choices/0/error")).unwrap_or(json);
-        let text = |name: &str| error.get(name).and_then(Value::as_str);
-        let raw = String::from_utf8_lossy(&self.body);
-        let message = text("message").or(error.as_str()).or(text("detail")).unwrap_or(&raw);
-        let clues = [text("type"), text("code"), text("param"), Some(message)].map(Option::unwrap_or_default);
-        // Some gateways answer 200, and put the true status in the body.
-        let inner_status =
-            error.get("code").and_then(Value::as_u64).and_then(|code| u16::try_from(code).ok());
-        let status = inner_status.filter(|_| self.status == 200).unwrap_or(self.status);
-        Complaint { status, message: message.to_owned(), clues: clues.join(" ").to_lowercase() }
-    }
-
-    /// What the runner should do about a response that holds no answer.
-    pub fn fault(&self, complaint: &Complaint) -> Fault {
-        let out_of_quota = complaint.status == 402 || QUOTA_CODES.iter().any(|code| complaint.mentions(code));
-        let (kind, advice) = match (complaint.status, self.header("x-should-retry")) {
-            _ if out_of_quota => (FaultKind::BadAccount, ". The account is out of credit or quota"),
-            (400 | 403 | 413 | 422, _) if complaint.is_overflow() => (FaultKind::Rejected, ""),
-            (403, _) if complaint.mentions("flagged") => (FaultKind::Unreached, ""),
-            (403, _) if complaint.mentions("model") => {
-                (FaultKind::BadTarget, ". Check that the key may use this model")
-            }
-            (401 | 403, _) => (FaultKind::BadAccount, ". Check the API key"),
-            (404 | 405 | 410, _) => (FaultKind::BadTarget, ". Check the model's name and the address"),
-            (300..400, _) => (FaultKind::BadTarget, ". Redirects are not followed: set the final address"),
+    /// What the runner should do about a response that holds no answer, going by its status.
+    pub fn fault(&self) -> Fault {
+        let (kind, advice) = match (self.status, self.header("x-should-retry")) {
+            (401..=403, _) => (FaultKind::BadAccount, "Check the credentials"),
+            (404 | 405 | 410, _) => (FaultKind::BadTarget, "Check the address"),
+            (300..=399, _) => (FaultKind::BadTarget, "Redirects are not followed: set the final address"),
+            (413, _) => (FaultKind::Rejected, ""),
             (_, Some("false")) => (FaultKind::Unreached, ""),
             (429, _) => (FaultKind::Throttled, ""),
-            (_, Some("true")) | (200..300 | 408 | 409 | 498 | 500.., _) => (FaultKind::Transient, ""),
+            (_, Some("true")) | (200..300 | 408 | 409 | 500.., _) => (FaultKind::Transient, ""),
             _ => (FaultKind::Unreached, ""),
         };
+        self.fault_of(kind, advice)
+    }
+
+    /// A fault that gives the status, the server's own words and then the advice, which may be empty.
+    pub fn fault_of(&self, kind: FaultKind, advice: &str) -> Fault {
         // The runner scrubs and then shortens. This cut only bounds the work, far past what it keeps.
-        let reason = format!("{}{advice}", one_line(&shorten(&complaint.reason(), 20_000)));
+        let message = one_line(&shorten(&self.message(), 20_000));
+        let stop = if advice.is_empty() { "" } else { ". " };
+        let reason = format!("HTTP {}: {}{stop}{advice}", self.status, message.trim_end_matches('.'));
         Fault { kind, reason, wait: self.wait() }
     }
 
-    fn header(&self, name: &str) -> Option<&str> {
+    /// The part of a JSON body that describes an error, in any of its usual places.
+    pub fn error(&self) -> Value {
+        let json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
+        let mut places =
+            ["/error", "/0/error", "/choices/0/error"].iter().filter_map(|place| json.pointer(place));
+        places.find(|error| !error.is_null()).unwrap_or(&json).clone()
+    }
+
+    /// The error's message, or else the whole body.
+    pub fn message(&self) -> String {
+        let error = self.error();
+        let message =
+            ["/message", "/Message", "", "/detail"].iter().find_map(|place| error.pointer(place)?.as_str());
+        message.map_or_else(|| String::from_utf8_lossy(&self.body).into_owned(), str::to_owned)
+    }
+
+    /// A header's value.
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 
@@ -238,31 +215,25 @@ impl Response {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn fault(status: u16, headers: &[(&'static str, &str)], body: &str) -> Fault {
         let headers =
             headers.iter().map(|&(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        let response = Response { status, headers, body: body.into() };
-        response.fault(&response.complaint())
+        Response { status, headers, body: body.into() }.fault()
     }
 
     #[test]
-    fn each_refusal_has_its_kind() {
-        for (status, body, kind) in [
-            (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, FaultKind::Throttled),
-            (429, r#"{"error":{"type":"insufficient_quota"}}"#, FaultKind::BadAccount),
-            (200, r#"{"error":{"code":429,"message":"busy"}}"#, FaultKind::Throttled),
-            (200, "<html>", FaultKind::Transient),
-            (400, r#"{"error":{"code":"context_length_exceeded"}}"#, FaultKind::Rejected),
-            (400, r#"[{"error":{"message":"odd"}}]"#, FaultKind::Unreached),
-            (401, "", FaultKind::BadAccount),
-            (404, "", FaultKind::BadTarget),
-            (529, "<html>", FaultKind::Transient),
-        ] {
-            assert_eq!(fault(status, &[], body).kind, kind, "{status} {body}");
-        }
+    fn a_status_has_its_kind_unless_a_header_overrules_it() {
+        assert_eq!(fault(529, &[], "<html>").kind, FaultKind::Transient);
         assert_eq!(fault(500, &[("x-should-retry", "false")], "").kind, FaultKind::Unreached);
+        assert_eq!(fault(400, &[("x-should-retry", "true")], "").kind, FaultKind::Transient);
+        assert_eq!(
+            fault(401, &[], r#"{"detail": "Unknown."}"#).reason,
+            "HTTP 401: Unknown. Check the credentials"
+        );
     }
 
     #[test]
@@ -279,8 +250,19 @@ mod tests {
 
     #[test]
     fn credentials_are_not_part_of_an_address() {
-        let address = |base| Endpoint::new(base, Ok(None)).unwrap().address();
-        assert_eq!(address("http://a:one@h/v1/?key=1&v=2"), address("http://h/v1?key=9&v=2"));
+        let address = |base| Endpoint::new(base).unwrap().address();
+        assert_eq!(address("http://a:one@h/v1?key=1&v=2"), address("http://h/v1?key=9&v=2"));
         assert_ne!(address("http://h/v1?v=1"), address("http://h/v1?v=2"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_segment_leads_out_of_an_endpoint(segment in r"([./\\?#@:a\t\n]|%2e|%2F){0,6}") {
+            let below = Endpoint::new("http://h/v1/").unwrap().below([&segment, "x"]);
+            prop_assert!(below.url.as_str().starts_with("http://h/v1/"), "{}", below.url);
+            prop_assert!(below.url.path().ends_with("/x"), "{}", below.url);
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! A [`Call`] is one request and what came of it. A [`Backend`] is something that can be asked.
 
-mod chat;
 mod command;
 mod fingerprint;
 mod http;
 mod price;
+pub(crate) mod provider;
 mod target;
 
 use std::sync::Arc;
@@ -15,12 +15,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use chat::{Chat, ChatModel};
 pub use command::{Program, ProgramBackend};
 pub use fingerprint::Fingerprint;
-pub use http::Endpoint;
+pub use http::{Endpoint, Response};
 pub(crate) use http::{client_builder, describe_error, read_body};
 pub use price::Price;
+pub use provider::{ChatModel, Format};
 pub use target::{Access, Answers, Target, Trust};
 
 /// Who speaks in a [`Message`].

@@ -1,6 +1,8 @@
 //! What tokens cost.
 
-use genai_prices::{PriceRequest, Usage, UsageKey};
+use std::sync::Once;
+
+use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -23,13 +25,28 @@ impl Price {
     }
 }
 
-/// The list price, from the genai-prices table. `cached` is the part of the input read from the provider's cache.
-pub fn listed(model: &str, tokens: Tokens, cached: u32) -> Option<f64> {
+/// The parts of the input that a provider's cache served or stored, which have rates of their own.
+#[derive(Clone, Copy, Default)]
+pub struct Cached {
+    pub read: u32,
+    pub written: u32,
+}
+
+/// Starts to load the price table, which takes longer than all else in a small run, on another thread.
+pub fn load_ahead() {
+    static STARTED: Once = Once::new();
+    STARTED.call_once(|| drop(std::thread::spawn(Calculator::bundled)));
+}
+
+/// The list price, from the genai-prices table, in which `seller` is the provider's id.
+pub fn listed(seller: &str, model: &str, tokens: Tokens, cached: Cached) -> Option<f64> {
+    let read = cached.read.min(tokens.input);
     let usage = Usage::from([
         (UsageKey::INPUT_TOKENS, f64::from(tokens.input)),
         (UsageKey::OUTPUT_TOKENS, f64::from(tokens.output)),
-        (UsageKey::CACHE_READ_TOKENS, f64::from(cached.min(tokens.input))),
+        (UsageKey::CACHE_READ_TOKENS, f64::from(read)),
+        (UsageKey::CACHE_WRITE_TOKENS, f64::from(cached.written.min(tokens.input - read))),
     ]);
-    let priced = genai_prices::calculate(&PriceRequest::new(model, &usage).with_provider_id("openai"));
+    let priced = genai_prices::calculate(&PriceRequest::new(model, &usage).with_provider_id(seller));
     Some(priced.ok()?.total_price)
 }

@@ -1,47 +1,202 @@
 //! Where a model is served, and which key may go there.
 
+use reqwest::header::{AUTHORIZATION, HeaderName};
+use url::Url;
+
 use crate::call::Endpoint;
+use crate::call::provider::{AddressVariable, Hosting, KeyHeader, PROVIDERS, Provider};
 use crate::error::{Error, Result};
 use crate::secrets::{Environment, Setting};
+use crate::text::suggest;
 
-const HOSTED_ADDRESS: &str = "https://api.openai.com/v1";
-const KEY_VARIABLE: &str = "OPENAI_API_KEY";
-const ADDRESS_VARIABLES: [&str; 2] = ["OPENAI_BASE_URL", "OPENAI_API_BASE"];
+/// Routes that people paste along with an address.
+const ROUTES: [&str; 4] = ["/chat/completions", "/responses", "/messages", "/embeddings"];
+const OLLAMA_PORT: u16 = 11434;
 
-/// The name that the provider knows a model by.
-pub fn model_name(id: &str) -> Result<&str> {
-    let name = id.trim().strip_prefix("openai/").filter(|name| !name.is_empty());
-    name.ok_or_else(|| {
-        Error::Config(format!(
-            "`{id}` names no provider that we have. Write `openai/{}`, and add a `base_url` for any other \
-             server that speaks OpenAI's chat format",
-            id.split_once('/').map_or(id, |(_, name)| name)
-        ))
-    })
+/// What an entry says about where its model is. The environment gives the rest.
+#[derive(Default)]
+pub struct Place {
+    pub base_url: Option<Setting>,
+    pub api_key: Option<Setting>,
+    /// Azure's.
+    pub api_version: Option<Setting>,
+    /// Bedrock's or Vertex's.
+    pub region: Option<Setting>,
+    /// Vertex's.
+    pub project: Option<Setting>,
 }
 
-/// An address in a config gets only the key that is written beside it.
-pub fn endpoint(
-    base_url: Option<&Setting>,
-    api_key: Option<&Setting>,
-    environment: &Environment,
-) -> Result<Endpoint> {
-    let resolve = |key: &Setting| key.resolve(environment).map(Some).map_err(|error| error.to_string());
-    if let Some(base_url) = base_url {
-        return Endpoint::new(&base_url.resolve(environment)?, api_key.map_or(Ok(None), resolve));
+/// An id's provider, and what follows its prefix.
+pub fn of_id(id: &str) -> Result<(&'static Provider, &str)> {
+    let (prefix, rest) = id.trim().split_once('/').unwrap_or(("", id.trim()));
+    let provider = Provider::find(prefix).ok_or_else(|| {
+        Error::Config(format!(
+            "`{id}` names no provider that we have. For a server that speaks OpenAI's chat format, write \
+             `openai/{rest}` and add a `base_url`. {}",
+            suggest(prefix, PROVIDERS.iter().map(|provider| provider.prefix))
+        ))
+    })?;
+    Ok((provider, rest))
+}
+
+/// Each provider that the environment alone gives an address and a key. A baseline's model may be at one.
+pub fn usable_endpoints(environment: &Environment) -> impl Iterator<Item = Endpoint> {
+    let endpoints =
+        PROVIDERS.iter().filter_map(|provider| Place::default().endpoint(provider, environment).ok());
+    endpoints.filter(|endpoint| endpoint.obstacle().is_none())
+}
+
+impl Place {
+    /// The address that all of a provider's routes are below, with its key.
+    pub fn endpoint(&self, provider: &Provider, environment: &Environment) -> Result<Endpoint> {
+        let variables = provider.address_variables.iter().copied();
+        let from_environment =
+            variables.clone().find_map(|variable| Some((variable, environment.get(variable.name())?)));
+        let url = match (&self.base_url, from_environment) {
+            (Some(base_url), _) => root(provider, &base_url.resolve(environment)?, variables.last())?,
+            (None, Some((variable, address))) => {
+                root(provider, address, Some(variable)).map_err(|error| error.at(variable.name()))?
+            }
+            (None, None) => root(provider, &self.home(provider, environment)?, None)?,
+        };
+        let mut endpoint = self.within_cloud(provider, url, environment)?;
+        endpoint.service = Some(provider.prefix);
+
+        let mut keys = provider.key_variables.iter();
+        let usual_header = provider.key_variables.first().map_or(KeyHeader::Bearer, |(_, header)| *header);
+        let key =
+            match (&self.api_key, keys.find_map(|(name, header)| Some((*header, environment.get(name)?)))) {
+                (Some(key), _) => Some((usual_header, key.resolve(environment))),
+                // An address in a config gets only the key that is written beside it.
+                _ if self.base_url.is_some() => None,
+                (None, Some((header, key))) => Some((header, Ok(key.to_owned()))),
+                // The user's own server may need no key, and neither may one that stands in for a provider.
+                _ if provider.hosting == Hosting::Own => None,
+                _ if provider.hosting == Hosting::Public && from_environment.is_some() => None,
+                _ => Some((usual_header, Err(unset(provider.key_variables.iter().map(|(name, _)| *name))))),
+            };
+        endpoint = match key {
+            Some((KeyHeader::Named(name), key)) => endpoint.with_header(HeaderName::from_static(name), key),
+            Some((KeyHeader::Bearer, key)) => {
+                endpoint.with_header(AUTHORIZATION, key.map(|key| format!("Bearer {key}")))
+            }
+            None => endpoint,
+        };
+        if provider.prefix == "openai" && self.base_url.is_none() {
+            for (header, variable) in
+                [("openai-organization", "OPENAI_ORG_ID"), ("openai-project", "OPENAI_PROJECT_ID")]
+            {
+                if let Some(value) = environment.get(variable) {
+                    endpoint = endpoint.with_header(HeaderName::from_static(header), Ok(value.to_owned()));
+                }
+            }
+        }
+        Ok(endpoint)
     }
-    let address = ADDRESS_VARIABLES.iter().find_map(|name| Some((name, environment.get(name)?)));
-    let key = match api_key {
-        Some(key) => resolve(key),
-        // A local server may need no key.
-        None if address.is_some() => Ok(environment.get(KEY_VARIABLE).map(str::to_owned)),
-        None => resolve(&Setting(format!("${KEY_VARIABLE}"))),
+
+    /// Whether this is a hosted provider's own address, where a model's name fixes its behaviour.
+    pub fn is_hosted(&self, provider: &Provider, endpoint: &Endpoint, environment: &Environment) -> bool {
+        provider.hosting == Hosting::Public
+            && self.home(provider, environment).is_ok_and(|home| endpoint.is_within(&home))
+    }
+
+    fn home(&self, provider: &Provider, environment: &Environment) -> Result<String> {
+        Ok(match provider.prefix {
+            "bedrock" => {
+                let variables = ["AWS_REGION_NAME", "AWS_REGION", "AWS_DEFAULT_REGION"];
+                let region = region(self.region.as_ref(), &variables, environment)?;
+                format!("https://bedrock-runtime.{}.amazonaws.com", region.ok_or_else(|| unset(variables))?)
+            }
+            "vertex_ai" => match &*self.vertex_location(environment)? {
+                "global" => "https://aiplatform.googleapis.com".into(),
+                continent @ ("us" | "eu") => format!("https://aiplatform.{continent}.rep.googleapis.com"),
+                region => format!("https://{region}-aiplatform.googleapis.com"),
+            },
+            _ if provider.home.is_empty() => {
+                return Err(unset(provider.address_variables.iter().map(|variable| variable.name())));
+            }
+            _ => provider.home.into(),
+        })
+    }
+
+    fn vertex_location(&self, environment: &Environment) -> Result<String> {
+        let location =
+            region(self.region.as_ref(), &["GOOGLE_CLOUD_LOCATION", "VERTEXAI_LOCATION"], environment)?;
+        Ok(location.unwrap_or_else(|| "global".into()))
+    }
+
+    /// Azure's version and Vertex's project are part of the address.
+    fn within_cloud(&self, provider: &Provider, mut url: Url, environment: &Environment) -> Result<Endpoint> {
+        let endpoint = Endpoint::new(url.as_str())?;
+        match provider.prefix {
+            "azure" if !endpoint.has_api_version() => {
+                let version = value(
+                    self.api_version.as_ref(),
+                    &["OPENAI_API_VERSION", "AZURE_API_VERSION"],
+                    environment,
+                )?;
+                // LiteLLM takes these three words for the route that has no version.
+                if let Some(version) =
+                    version.filter(|version| !["v1", "latest", "preview"].contains(&&**version))
+                {
+                    url.query_pairs_mut().append_pair("api-version", &version);
+                }
+                Endpoint::new(url.as_str())
+            }
+            "vertex_ai" => {
+                let variables = ["GOOGLE_CLOUD_PROJECT", "VERTEXAI_PROJECT"];
+                let project =
+                    value(self.project.as_ref(), &variables, environment)?.ok_or_else(|| unset(variables))?;
+                Ok(endpoint.below(["projects", &project, "locations", &self.vertex_location(environment)?]))
+            }
+            _ => Ok(endpoint),
+        }
+    }
+}
+
+/// An address as people write it, to the one that the provider's routes are below.
+fn root(provider: &Provider, address: &str, source: Option<AddressVariable>) -> Result<Url> {
+    let address = match address {
+        // Ollama's own variable needs neither a scheme nor a port.
+        _ if provider.prefix != "ollama" || address.contains("://") => address.to_owned(),
+        _ if address.contains([':', '/']) => format!("http://{address}"),
+        _ => format!("http://{address}:{OLLAMA_PORT}"),
     };
-    let endpoint = match address {
-        Some((variable, address)) => Endpoint::new(address, key).map_err(|error| error.at(variable))?,
-        None => Endpoint::new(HOSTED_ADDRESS, key)?,
+    let mut url = Endpoint::new(&address)?.url().clone();
+    let path = url.path().trim_end_matches('/');
+    let mut path = ROUTES.iter().find_map(|route| path.strip_suffix(route)).unwrap_or(path);
+    if provider.prefix == "azure" {
+        let mut routes = ["/openai/v1", "/openai/deployments/"].iter();
+        path = routes.find_map(|route| path.split_once(route)).map_or(path, |(before, _)| before);
+    }
+    let lacks_path = match source {
+        Some(AddressVariable::Host(_)) => !path.ends_with(provider.path),
+        _ => path.is_empty(),
     };
-    Ok(endpoint
-        .with_header("openai-organization", environment.get("OPENAI_ORG_ID"))
-        .with_header("openai-project", environment.get("OPENAI_PROJECT_ID")))
+    let path = format!("{path}{}", if lacks_path { provider.path } else { "" });
+    url.set_path(&path);
+    Ok(url)
+}
+
+/// The entry's own value, or else that of the first variable which is set.
+fn value(own: Option<&Setting>, variables: &[&str], environment: &Environment) -> Result<Option<String>> {
+    let own = own.map(|setting| setting.resolve(environment)).transpose()?;
+    Ok(own.or_else(|| variables.iter().find_map(|name| environment.get(name)).map(str::to_owned)))
+}
+
+/// A region goes into a host's name, so it must not be able to name another host.
+fn region(own: Option<&Setting>, variables: &[&str], environment: &Environment) -> Result<Option<String>> {
+    let is_plain =
+        |region: &str| region.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
+    match value(own, variables, environment)? {
+        Some(region) if !is_plain(&region) => {
+            Err(Error::Config(format!("`{region}` is not a region. Use only letters, digits and hyphens")))
+        }
+        region => Ok(region),
+    }
+}
+
+fn unset<'a>(variables: impl IntoIterator<Item = &'a str>) -> Error {
+    let variables: Vec<_> = variables.into_iter().collect();
+    Error::Config(format!("{} is not set. Export it, or add it to the step's `env`", variables.join(" or ")))
 }

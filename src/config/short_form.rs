@@ -88,7 +88,7 @@ pub fn lower(
     };
     let targets: Vec<Target> = model_nodes.iter().map(|node| reader.read(node)).collect::<Result<_>>()?;
     let mut endpoints = reader.endpoints;
-    endpoints.extend(provider::endpoint(None, None, environment));
+    endpoints.extend(provider::usable_endpoints(environment));
     if targets.is_empty() {
         return Err(
             root.error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna")

@@ -210,10 +210,9 @@ impl Action<'_> {
         self.environment.get(CONTAINER_VARIABLE)?;
         let mut targets = plan.tasks.iter().flat_map(|task| &task.targets);
         let needs_the_runner = targets.any(|target| match &target.model {
-            Some(model) => plan
-                .endpoints
-                .iter()
-                .any(|endpoint| endpoint.address() == model.address && endpoint.is_local()),
+            Some(model) => {
+                plan.endpoints.iter().any(|endpoint| model.is_served_at(endpoint) && endpoint.is_local())
+            }
             None => target.access().is_some(),
         });
         needs_the_runner.then(|| {

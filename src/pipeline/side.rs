@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 
 use super::{Event, Observer};
-use crate::call::{Access, Call, Chat, Endpoint, Fingerprint, Outcome, Target, Trust};
+use crate::call::{Access, Call, Endpoint, Fingerprint, Outcome, Target, provider};
 use crate::data::{Dataset, Record};
 use crate::results::{Draw, Run, Scoring, Trial, trials_of};
 use crate::runner::{Lane, Runner};
@@ -77,16 +77,7 @@ impl<'a> Side<'a> {
         limits: Option<&Access>,
     ) -> Option<Self> {
         let target = &partner.target;
-        let model = target
-            .model
-            .as_ref()
-            .filter(|model| target.trust == Trust::Pinned && model.identity() == target.identity)?;
-        let endpoint = endpoints.iter().find(|endpoint| endpoint.address() == model.address)?;
-        let mut access = Chat::access(model.clone(), endpoint.clone());
-        if let Some(limits) = limits.filter(|limits| limits.account == access.account) {
-            (access.concurrency, access.requests_per_minute) =
-                (limits.concurrency, limits.requests_per_minute);
-        }
+        let access = provider::revive(target, endpoints, limits)?;
         let stored = (lineup, Prompt::new(&lineup.base.prompt, &lineup.base.dataset.layout).ok()?);
         // Where a secret was scrubbed from the stored prompt or rows, the old requests cannot be made again.
         let is_faithful = lineup.base.dataset.records.iter().enumerate().all(|(row, record)| {
