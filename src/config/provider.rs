@@ -200,3 +200,73 @@ fn unset<'a>(variables: impl IntoIterator<Item = &'a str>) -> Error {
     let variables: Vec<_> = variables.into_iter().collect();
     Error::Config(format!("{} is not set. Export it, or add it to the step's `env`", variables.join(" or ")))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The address, and whether it is the provider's own.
+    fn resolve(prefix: &str, variables: &str) -> (String, bool) {
+        let pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
+        let environment = pairs.map(|(name, value)| (name.into(), value.into())).collect();
+        let (place, provider) = (Place::default(), Provider::find(prefix).unwrap());
+        let endpoint = place.endpoint(provider, &environment).unwrap();
+        (endpoint.url().to_string(), place.is_hosted(provider, &endpoint, &environment))
+    }
+
+    #[test]
+    fn a_hosted_providers_own_address_is_pinned() {
+        for (prefix, variables, address) in [
+            ("openai", "", "api.openai.com/v1"),
+            ("openai", "OPENAI_BASE_URL=https://eu.api.openai.com/v1/", "eu.api.openai.com/v1"),
+            ("anthropic", "", "api.anthropic.com/v1"),
+            ("gemini", "", "generativelanguage.googleapis.com/v1beta"),
+            ("openrouter", "", "openrouter.ai/api/v1"),
+            ("groq", "", "api.groq.com/openai/v1"),
+            ("mistral", "", "api.mistral.ai/v1"),
+            ("deepseek", "", "api.deepseek.com/"),
+            ("together_ai", "", "api.together.ai/v1"),
+            ("xai", "", "api.x.ai/v1"),
+            ("bedrock", "AWS_REGION=eu-west-1", "bedrock-runtime.eu-west-1.amazonaws.com/"),
+            ("vertex_ai", "VERTEXAI_PROJECT=p", "aiplatform.googleapis.com/v1/projects/p/locations/global"),
+            (
+                "vertex_ai",
+                "VERTEXAI_PROJECT=p VERTEXAI_LOCATION=us-east5",
+                "us-east5-aiplatform.googleapis.com/v1/projects/p/locations/us-east5",
+            ),
+            (
+                "vertex_ai",
+                "VERTEXAI_PROJECT=p VERTEXAI_LOCATION=eu",
+                "aiplatform.eu.rep.googleapis.com/v1/projects/p/locations/eu",
+            ),
+        ] {
+            assert_eq!(resolve(prefix, variables), (format!("https://{address}"), true));
+        }
+    }
+
+    #[test]
+    fn any_other_address_is_not() {
+        for (prefix, variables, address) in [
+            (
+                "openai",
+                "OPENAI_API_BASE=https://notapi.openai.com/chat/completions",
+                "https://notapi.openai.com/",
+            ),
+            ("anthropic", "ANTHROPIC_BASE_URL=http://h/v1/team/claude", "http://h/v1/team/claude/v1"),
+            ("anthropic", "ANTHROPIC_BASE_URL=http://h/v1/messages", "http://h/v1"),
+            ("gemini", "GEMINI_API_BASE=http://h/v1", "http://h/v1"),
+            ("ollama", "", "http://localhost:11434/v1"),
+            ("ollama", "OLLAMA_HOST=h", "http://h:11434/v1"),
+            ("ollama", "OLLAMA_HOST=h:1", "http://h:1/v1"),
+            ("llamafile", "", "http://127.0.0.1:8080/v1"),
+            ("azure", "AZURE_API_BASE=https://h/openai/v1/ AZURE_API_VERSION=preview", "https://h/openai"),
+            (
+                "azure",
+                "AZURE_API_BASE=https://h/openai/deployments/d/chat/completions?api-version=1 AZURE_API_VERSION=2",
+                "https://h/openai?api-version=1",
+            ),
+        ] {
+            assert_eq!(resolve(prefix, variables), (address.to_owned(), false));
+        }
+    }
+}

@@ -6,12 +6,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod addresses;
 mod baselines;
 mod comments;
 mod config;
 mod data;
 mod events;
 mod examples;
+mod formats;
 #[cfg(unix)]
 mod own_app;
 mod provider;

@@ -7,6 +7,7 @@ pub mod github;
 pub mod job;
 pub mod model;
 pub mod project;
+pub mod providers;
 pub mod server;
 mod storage;
 pub mod triage;

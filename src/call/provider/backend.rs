@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
+use serde::de::IgnoredAny;
 
 use super::body::{Choices, Settings};
 use super::complaint::Complaint;
@@ -110,6 +111,8 @@ fn without_reasoning(text: &str) -> &str {
     for (open, close) in [("<think>", "</think>"), ("<thinking>", "</thinking>")] {
         let opens = text.trim_start().starts_with(open);
         match text.split_once(close) {
+            // JSON that quotes the tag, as a judge's may, is all answer.
+            Some(_) if serde_json::from_str::<IgnoredAny>(text).is_ok() => {}
             Some((before, answer)) if opens || !before.contains(open) => return answer.trim_start(),
             None if opens => return "",
             _ => {}
@@ -126,6 +129,7 @@ mod tests {
     fn reasoning_is_not_the_answer() {
         assert_eq!(without_reasoning(" <think>maybe 3</think>\n4"), "4");
         assert_eq!(without_reasoning("maybe 3</think>4"), "4");
+        assert_eq!(without_reasoning(r#"{"why": "a </think>"}"#), r#"{"why": "a </think>"}"#);
         assert_eq!(without_reasoning("<thinking>maybe 3"), "");
         assert_eq!(without_reasoning("Use <think>x</think> tags"), "Use <think>x</think> tags");
     }

@@ -109,7 +109,11 @@ impl Complaint {
             // OpenRouter's budget for requests in flight frees itself.
             402 if self.response.header("retry-after").is_some() => (FaultKind::Throttled, ""),
             402 => out_of_quota,
+            // Without an error's message, the clues are the whole body, which may hold the model's own words.
+            200 if !self.error["message"].is_string() => return None,
             200 | 400..500 if self.says(&OUT_OF_QUOTA) || self.is_daily_quota() => out_of_quota,
+            // Groq's limit on tokens a minute is the account's, and no fault of the prompt.
+            413 if self.says(&["rate_limit"]) => (FaultKind::Unreached, ""),
             400 | 403 | 422 if self.says(&OVERFLOW) => (FaultKind::Rejected, ""),
             400 | 404 if self.says(&["v1/responses"]) => {
                 (FaultKind::BadTarget, "Put `responses/` in front of the model's name")
@@ -165,6 +169,9 @@ mod tests {
             (200, r#"{"error":{"code":429,"message":"busy"}}"#, Throttled),
             (200, r#"{"choices":[{"error":{"code":402}}]}"#, BadAccount),
             (200, "<html>", Transient),
+            (200, r#"{"choices":[{"text":"Your credit balance is","finish_reason":"error"}]}"#, Transient),
+            (413, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Unreached),
+            (413, "", Rejected),
             (400, r#"{"error":{"code":"context_length_exceeded"}}"#, Rejected),
             (403, r#"{"error":{"message":"Must be less than the context length of the model"}}"#, Rejected),
             (

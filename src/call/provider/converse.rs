@@ -14,6 +14,7 @@ pub const WIRE: Wire = Wire {
         ("max_tokens", "/inferenceConfig/maxTokens"),
         ("top_p", "/inferenceConfig/topP"),
         ("stop", "/inferenceConfig/stopSequences"),
+        ("reasoning_effort", "/outputConfig/effort"),
     ],
     body,
     structured: Some(Structured {
