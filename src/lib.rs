@@ -41,6 +41,7 @@ pub mod solver;
 pub mod config;
 
 pub mod results;
+pub mod scaffold;
 
 pub mod verdict;
 

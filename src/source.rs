@@ -17,16 +17,16 @@ pub trait Source {
     /// A file's bytes. Where there is no such file, the error is an [`Error::Io`] of kind `NotFound`.
     fn read(&self, path: &Path) -> Result<Vec<u8>>;
 
-    /// A file's bytes, or none if there is no such file. One that cannot be read is still an error.
-    fn read_if_present(&self, path: &Path) -> Result<Option<Vec<u8>>> {
-        match self.read(path) {
-            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
-            other => other.map(Some),
-        }
-    }
-
     /// The files at or under `path`, in a stable order. None if there is no such path.
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>>;
+}
+
+/// None in place of a file that is not there. One that cannot be read is still an error.
+pub fn if_present<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
 }
 
 /// The files on disk.
@@ -126,11 +126,7 @@ impl GitCommit {
 
     /// `path` as git, running in the folder, wants it.
     fn spell(&self, path: &Path) -> String {
-        let (folder, path) = (tidy(&self.folder), tidy(path));
-        let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
-        let up = folder.iter().skip(shared).map(|_| "..".into());
-        let parts: Vec<_> = up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy())).collect();
-        format!("./{}", parts.join("/"))
+        format!("./{}", route(&self.folder, path))
     }
 }
 
@@ -207,6 +203,15 @@ pub fn tidy(path: &Path) -> PathBuf {
         }
     }
     tidied
+}
+
+/// The way from a folder to a path, with `/` on every system. Both must start from the same place.
+pub(crate) fn route(folder: &Path, path: &Path) -> String {
+    let (folder, path) = (tidy(folder), tidy(path));
+    let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
+    let up = folder.iter().skip(shared).map(|_| "..".into());
+    let parts: Vec<_> = up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy())).collect();
+    parts.join("/")
 }
 
 /// Text from a file's bytes, in `encoding` or else the one detected, with `\n` for every line break.

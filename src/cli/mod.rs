@@ -4,7 +4,9 @@ mod compare;
 mod console;
 mod export;
 mod github;
+mod init;
 mod merge;
+mod remap;
 mod run;
 mod show;
 
@@ -45,6 +47,10 @@ enum Command {
     Merge(merge::Arguments),
     /// Show one row: the request, the answers, and each score with its reason
     Show(show::Arguments),
+    /// Write a config and a workflow, from a data file or a benchmarks/ folder
+    Init(init::Arguments),
+    /// Fit benchmarks/config.yaml to the data beside it again
+    Remap(remap::Arguments),
     /// What the GitHub Action runs; it reads its inputs from the environment
     Github,
 }
@@ -59,6 +65,8 @@ pub fn main() -> ExitCode {
             Command::Compare(arguments) => compare::run(&arguments, &environment),
             Command::Merge(arguments) => merge::run(arguments, &environment).await,
             Command::Show(arguments) => show::run(&arguments, &environment).await,
+            Command::Init(arguments) => init::run(arguments, &environment),
+            Command::Remap(arguments) => remap::run(arguments),
             Command::Github => github::run(&environment).await,
         }
     };

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_yaml::Value as Yaml;
 
+use super::yaml_limits::{self, Weight};
 use crate::error::{Error, Result};
 use crate::source::{self, Source, folder_of, tidy};
 use crate::text::{in_plain_words, suggest};
@@ -24,7 +25,8 @@ pub struct Document {
 impl Document {
     pub fn load(source: &dyn Source, path: &Path) -> Result<Self> {
         let origins = HashMap::from([(String::new(), path.to_owned())]);
-        let mut loader = Loader { source, origins, open: Vec::new(), references: 0 };
+        let mut loader =
+            Loader { source, origins, open: Vec::new(), references: 0, weight: Weight::default() };
         let value = loader.file(path, "")?;
         Ok(Self { value, origins: loader.origins })
     }
@@ -45,6 +47,7 @@ struct Loader<'a> {
     origins: HashMap<String, PathBuf>,
     open: Vec<PathBuf>,
     references: usize,
+    weight: Weight,
 }
 
 impl Loader<'_> {
@@ -65,8 +68,12 @@ impl Loader<'_> {
         let invalid = |error: serde_yaml::Error| {
             Error::Config(format!("{} is not valid YAML: {error}", file.display()))
         };
-        let mut yaml: Yaml =
-            serde_yaml::from_str(&source::decode(&self.source.read(file)?, None)).map_err(invalid)?;
+        let too_much = |message| Error::Config(message).at(file.display());
+        let bytes = self.source.read(file)?;
+        yaml_limits::check_size(&bytes).map_err(too_much)?;
+        let text = source::decode(&bytes, None);
+        self.weight.add_yaml(&text).map_err(too_much)?;
+        let mut yaml: Yaml = serde_yaml::from_str(&text).map_err(invalid)?;
         yaml.apply_merge().map_err(invalid)?;
         self.open.push(tidy(file));
         let value = self.resolve(yaml, file, path);
@@ -87,6 +94,7 @@ impl Loader<'_> {
         Ok(match yaml {
             Yaml::Tagged(tagged) if tagged.tag == "include" => {
                 let bytes = self.source.read(&named(&tagged.value, "!include")?).map_err(naming_place)?;
+                self.weight.add(bytes.len()).map_err(error)?;
                 source::decode(&bytes, None).trim().into()
             }
             Yaml::Tagged(tagged) => {
@@ -220,7 +228,12 @@ impl<'a> Node<'a> {
 
     /// The folder that paths under a key are relative to: that of the file which holds the key.
     pub fn folder(&self, key_path: &str) -> &'a Path {
-        folder_of(self.document.file_of(&join(&self.path, key_path)))
+        folder_of(self.file(key_path))
+    }
+
+    /// The file that holds a key.
+    pub fn file(&self, key_path: &str) -> &'a Path {
+        self.document.file_of(&join(&self.path, key_path))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod depends_on;
 mod document;
+pub(crate) mod field_map;
 mod gate;
 mod metrics;
 mod model;
@@ -10,6 +11,7 @@ mod redact;
 mod short_form;
 mod statistics;
 mod targets;
+mod yaml_limits;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -82,6 +84,7 @@ impl Plan {
 /// Reads the data file that `node` names.
 fn read_dataset(source: &dyn Source, node: &Node, mut spec: DatasetSpec, layout: Layout) -> Result<Dataset> {
     let path = tidy(&node.folder("path").join(&spec.path));
+    let path = field_map::data_file(source, &path).map_err(|error| node.locate("", error))?;
     spec.path = path.display().to_string();
     let advised = |error: Error| Error::Config(format!("{error}. Paths are relative to the config"));
     Dataset::read(source.read(&path).map_err(|error| node.locate("", advised(error)))?, &spec, layout)

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::document::Node;
+use super::field_map::FieldSettings;
 use super::targets::{self, Targets};
 use super::{GateSettings, Plan, StatisticsSettings, Task, metrics, provider, read_dataset};
 use crate::call::{Target, Trust};
-use crate::data::{ColumnMapping, Dataset, InputSerializer, Layout, Level, validate};
+use crate::data::{ColumnMapping, Dataset, Layout, Level, validate};
 use crate::error::{Error, Result};
 use crate::metric::{self, Metric, MetricSpec, References, Scale};
 use crate::runner::{RetrySettings, STARTING_CONCURRENCY};
@@ -28,7 +29,12 @@ struct RunConfig {
     #[serde(rename = "dataset")]
     _dataset: IgnoredAny,
     mapping: Option<ColumnMapping>,
-    input_serializer: Option<InputSerializer>,
+    #[serde(rename = "field_map")]
+    _field_map: Option<IgnoredAny>,
+    #[serde(rename = "input_serializer")]
+    _input_serializer: Option<IgnoredAny>,
+    #[serde(rename = "system_prompt")]
+    _system_prompt: Option<IgnoredAny>,
     #[serde(rename = "prompt")]
     _prompt: Option<IgnoredAny>,
     #[serde(rename = "models")]
@@ -59,14 +65,16 @@ pub fn lower(
     let run: RunConfig = root.parse()?;
     check_numbers(root)?;
     let gate = root.get("gate").map_or(Ok(GateSettings::default()), |gate| GateSettings::read(&gate))?;
-    let prompt: PromptSpec =
+    let fields = FieldSettings::of_config(root, source)?;
+    let mut prompt: PromptSpec =
         root.get("prompt").map_or(Ok(PromptSpec::default()), |prompt| read_prompt(&prompt))?;
+    prompt.system = prompt.system.or(fields.system());
     let (model_nodes, metric_nodes) = (root.list("models"), root.list("metrics"));
     let specs: Vec<MetricSpec> = metric_nodes.iter().map(metrics::read).collect::<Result<_>>()?;
     check_distinct(&metric_nodes, specs.iter().map(|spec| &spec.label))?;
 
-    let mut layout = layout(root, run.mapping, &specs)?;
-    layout.serializer = run.input_serializer;
+    let mut layout = layout(root, run.mapping.or(fields.mapping()), &specs)?;
+    layout.serializer = fields.input_serializer;
     layout.outputs = model_nodes.iter().filter_map(targets::output_column).map(str::to_owned).collect();
     let dataset_node = root.get("dataset").ok_or_else(|| root.error_at("dataset", "name a data file"))?;
     let dataset = read_dataset(source, &dataset_node, dataset_node.parse_or_short("path")?, layout)?;

@@ -20,6 +20,7 @@ use serde_json::{Map, Value, json};
 pub use header::same_name;
 pub use mapping::{ColumnMapping, InputSerializer, Layout};
 pub use record::Record;
+pub(crate) use record::conversation_fault;
 pub(crate) use spec::Format;
 pub use spec::{DatasetSpec, Sheet};
 pub use table::Table;

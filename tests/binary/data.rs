@@ -150,3 +150,113 @@ fn an_expected_answer_that_could_mislead_its_metric_is_named() {
         assert_eq!(project.run("run").code, code, "{expected}");
     }
 }
+
+const QUESTIONS: &str = "{\"question\": \"What is 2+2?\", \"answer\": \"4\", \"other\": \"Spain?\"}\n";
+const FIELD_MAP: &str = "field_map:\n  input: \"question\"\n  expected_output: \"answer\"\n";
+
+/// A project whose config names only a `benchmarks` folder.
+fn benchmarks(model: &Model, rows: &str, settings: &str) -> Project {
+    let project = Project::new(model);
+    project.write("benchmarks/rows.jsonl", rows);
+    if !settings.is_empty() {
+        project.write("benchmarks/config.yaml", settings);
+    }
+    project.write(
+        "eval.yaml",
+        "dataset: benchmarks/\nmodels: [{id: openai/m, pinned: true}]\nmetrics: [exact_match]\n",
+    );
+    project
+}
+
+#[test]
+fn each_shape_of_benchmark_runs_with_the_settings_beside_it() {
+    let structured = "field_map: {input: input, expected_output: sql}\ninput_serializer: \"json_to_string\"";
+    for (rows, settings, asked) in [
+        (r#"{"input": "The capital is", "expected_output": "Paris"}"#, "", "The capital is"),
+        (QUESTIONS, FIELD_MAP, "What is 2+2?"),
+        (
+            r#"{"input": {"z": "caf\u00e9", "a": [1.50]}, "sql": "SELECT 1"}"#,
+            structured,
+            r#"{"z":"café","a":[1.50]}"#,
+        ),
+        (
+            r#"{"input": [{"role": "user", "content": "Hi"}], "expected_output": "hola"}"#,
+            "input_serializer: json_to_string",
+            r#"[{"role":"user","content":"Hi"}]"#,
+        ),
+    ] {
+        let model = Model::echo();
+        benchmarks(&model, rows, settings).run("run").expect(0, "no_baseline");
+        assert_eq!(model.take()[0].user, asked);
+    }
+}
+
+#[test]
+fn a_system_prompt_is_plain_text_and_the_configs_own_keys_win() {
+    let model = Model::echo();
+    let text = "} {question} {{x}} {\"a\": {\"b\": 1}} }} {";
+    let project = benchmarks(&model, QUESTIONS, &format!("{FIELD_MAP}system_prompt: |\n  {text}\n"));
+    project.run("run").expect(0, "no_baseline");
+    assert_eq!(model.take()[0].system, text);
+
+    project.edit(
+        "eval.yaml",
+        "models",
+        "field_map: {input: other, expected_output: answer}\nsystem_prompt: Own\nmodels",
+    );
+    project.run("run").expect(0, "no_baseline");
+    let ask = model.take().remove(0);
+    assert_eq!((&*ask.system, &*ask.user), ("Own", "Spain?"));
+
+    project.edit("eval.yaml", "models", "prompt: {system: Twice}\nmodels");
+    project.run("run").refused(&["system_prompt", "Keep one"]);
+}
+
+#[test]
+fn the_settings_beside_the_data_are_read_at_the_same_commit() {
+    let model = Model::echo();
+    let project = benchmarks(&model, r#"{"input": "a", "expected_output": "a"}"#, "");
+    project.git("init -q");
+    for (prompt, asked) in [("First", ["", "First"]), ("Second", ["First", "Second"])] {
+        project.git("add -A");
+        project.git("commit -q -m change");
+        project.write("benchmarks/config.yaml", format!("system_prompt: {prompt}"));
+        project.run("run --base HEAD --fresh").expect(0, "passed");
+        let mut systems: Vec<_> = model.take().into_iter().map(|ask| ask.system).collect();
+        systems.sort();
+        assert_eq!(systems, asked);
+    }
+}
+
+#[test]
+fn unfit_settings_are_never_taken_for_absent_ones() {
+    let project = benchmarks(&Model::echo(), QUESTIONS, "field_map: {inptu: question}");
+    project.run("run").refused(&["benchmarks/config.yaml: field_map.inptu", "Did you mean `input`?"]);
+    std::fs::remove_file(project.path("benchmarks/config.yaml")).unwrap();
+    std::fs::create_dir(project.path("benchmarks/config.yaml")).unwrap();
+    project.run("run").refused(&["cannot read benchmarks/config.yaml"]);
+    std::fs::remove_dir(project.path("benchmarks/config.yaml")).unwrap();
+    project.write("benchmarks/second.jsonl", QUESTIONS);
+    project.run("run").refused(&["several", "rows.jsonl", "second.jsonl"]);
+}
+
+#[test]
+fn each_conversation_is_checked() {
+    let row = |input: &str| format!("{{\"input\": {input}, \"expected_output\": \"x\"}}\n");
+    let good = row(r#"[{"role": "user", "content": "Hi"}]"#);
+    benchmarks(&Model::echo(), &good, "")
+        .run("run")
+        .refused(&["json_to_string", "input_serializer: messages"]);
+    for (input, fault) in [
+        (r#"[{"role": "tool", "content": "Hi"}]"#, "`role` in message 1"),
+        (
+            r#"[{"role": "user", "content": "Hi"}, {"role": "user", "content": [1]}]"#,
+            "`content` of message 2",
+        ),
+        ("[]", "no list"),
+        ("\"Hi\"", "no list"),
+    ] {
+        let project = benchmarks(&Model::echo(), &(good.clone() + &row(input)), "input_serializer: messages");
+        project.run("run").refused(&["line 2", fault]);
+    }
+}

@@ -14,6 +14,8 @@ mod data;
 mod events;
 mod examples;
 mod formats;
+#[cfg(target_os = "linux")]
+mod limits;
 #[cfg(unix)]
 mod own_app;
 mod provider;

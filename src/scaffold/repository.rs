@@ -1,0 +1,90 @@
+//! The repository around a new config, and the workflow that runs it there.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::{Answerer, Draft, render, yaml};
+use crate::config::DEFAULT_CONFIG;
+use crate::error::{Error, Result};
+use crate::source::{folder_of, folder_or_here, tidy};
+
+const WORKFLOW: &str = include_str!("../../templates/workflow.yml.j2");
+
+pub struct Repository {
+    /// From the current folder.
+    root: PathBuf,
+}
+
+impl Repository {
+    /// The git repository that holds `folder`. With none, the current folder if that holds it, or else itself.
+    pub fn around(folder: &Path) -> Result<Self> {
+        let (here, folder) = (absolute(Path::new(""))?, absolute(folder)?);
+        let tracked = folder.ancestors().find(|folder| folder.join(".git").exists());
+        let root = tracked.unwrap_or(if folder.starts_with(&here) { &here } else { &folder });
+        Ok(Self { root: route(&here, root)?.into() })
+    }
+
+    pub fn holds(&self, path: &Path) -> Result<bool> {
+        Ok(absolute(path)?.starts_with(absolute(&self.root)?))
+    }
+
+    pub fn workflow(&self, config: &Path, answerer: &Answerer) -> Result<Draft> {
+        let name = route(&self.root, config)?;
+        let setting = (name != DEFAULT_CONFIG).then(|| format!("config: {}", yaml::scalar(&name)));
+        let program = answerer.program().unwrap_or_default();
+        let beside_app = |file: &str| {
+            let folder =
+                [folder_of(config), &self.root].into_iter().find(|folder| folder.join(file).exists())?;
+            route(&self.root, &folder.join(file)).ok()
+        };
+        let requirements = beside_app("requirements.txt").map(|file| {
+            yaml::scalar(&format!("pip install -r {}", shlex::try_quote(&file).unwrap_or_default()))
+        });
+        let context = json!({
+            "branch": yaml::scalar(&self.default_branch()),
+            "setting": setting,
+            "secret": answerer.secret(),
+            "is_own_app": !matches!(answerer, Answerer::Model(_)),
+            "is_python": program.starts_with("python"),
+            "is_node": matches!(program, "node" | "npm" | "npx"),
+            "requirements": requirements,
+        });
+        Ok(Draft { path: self.workflow_file(&name, setting.as_deref()), text: render(WORKFLOW, &context)? })
+    }
+
+    /// A second config in a repository gets a workflow of its own.
+    fn workflow_file(&self, config: &str, setting: Option<&str>) -> PathBuf {
+        let usual = self.root.join(".github/workflows/eval.yml");
+        match (std::fs::read_to_string(&usual), setting) {
+            (Ok(text), Some(setting)) if !text.contains(setting) => {
+                let folder = folder_of(Path::new(config)).to_string_lossy();
+                usual.with_file_name(format!(
+                    "eval-{}.yml",
+                    folder.replace(|c: char| !c.is_alphanumeric(), "-")
+                ))
+            }
+            _ => usual,
+        }
+    }
+
+    /// Baselines come from pushes to this branch.
+    fn default_branch(&self) -> String {
+        let branch = |file: &str, prefix: &str| {
+            let text = std::fs::read_to_string(self.root.join(".git").join(file)).ok()?;
+            Some(text.trim().strip_prefix(prefix)?.to_owned())
+        };
+        let checked_out = || branch("HEAD", "ref: refs/heads/").filter(|branch| branch == "master");
+        let of_remote = branch("refs/remotes/origin/HEAD", "ref: refs/remotes/origin/");
+        of_remote.or_else(checked_out).unwrap_or_else(|| "main".into())
+    }
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    Ok(tidy(&std::path::absolute(folder_or_here(path)).map_err(Error::io("find", path))?))
+}
+
+/// The way from a folder to a path, with `/` on every system.
+pub fn route(folder: &Path, path: &Path) -> Result<String> {
+    Ok(crate::source::route(&absolute(folder)?, &absolute(path)?))
+}

@@ -1,0 +1,137 @@
+//! Files past the stated limits are refused with little memory, and large ones within them are read.
+
+use std::io::{Cursor, Write};
+use std::process::Command;
+
+use zip::write::SimpleFileOptions;
+
+use crate::support::model::Model;
+use crate::support::project::{Outcome, Project};
+
+const MIB: usize = 1 << 20;
+
+/// Runs with 400 MiB of address space, which the program's own code counts against.
+fn run_confined(project: &Project) -> Outcome {
+    let mut command = Command::new("sh");
+    command.args(["-c", "ulimit -v 409600 && exec \"$0\" run", env!("CARGO_BIN_EXE_eval-action")]);
+    project.outcome(command.current_dir(project.path("")).output().unwrap(), ".eval")
+}
+
+fn with_data(name: &str, content: impl AsRef<[u8]>) -> Project {
+    let project = Project::new(&Model::echo());
+    project.write(name, content);
+    let rest = "mapping: {input: q, expected: a}\nmodels: [{outputs: a}]\nmetrics: [exact_match]";
+    project.write("eval.yaml", format!("dataset: {{path: {name}, encoding: utf-8}}\n{rest}"));
+    project
+}
+
+fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in parts {
+        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
+        archive.write_all(content.as_bytes()).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+/// A sheet with a header, and these rows below it.
+fn open_document(rows: &str) -> Vec<u8> {
+    let content = format!(
+        "<office:document-content><table:table table:name=\"s\">{}{rows}</table:table></office:document-content>",
+        ods_row(1, &(ods_cell(1, "q") + &ods_cell(1, "a")))
+    );
+    let kind = "application/vnd.oasis.opendocument.spreadsheet";
+    zipped(&[("mimetype", kind), ("META-INF/manifest.xml", "<manifest/>"), ("content.xml", &content)])
+}
+
+fn ods_row(repeats: usize, cells: &str) -> String {
+    format!("<table:table-row table:number-rows-repeated=\"{repeats}\">{cells}</table:table-row>")
+}
+
+fn ods_cell(repeats: usize, text: &str) -> String {
+    let kind = if text.is_empty() { "" } else { "office:value-type=\"string\"" };
+    format!(
+        "<table:table-cell table:number-columns-repeated=\"{repeats}\" {kind}><text:p>{text}</text:p></table:table-cell>"
+    )
+}
+
+#[test]
+fn a_file_that_is_too_large_is_not_read() {
+    let project = with_data("a.csv", "");
+    std::fs::File::create(project.path("a.csv")).unwrap().set_len(1024 * MIB as u64 + 1).unwrap();
+    run_confined(&project).refused(&["a.csv", "1,024 MiB"]);
+}
+
+#[test]
+fn a_text_file_past_a_limit_is_refused() {
+    let nested = format!("{{\"a\": 1, \"q\": {}{}}}", "[".repeat(100_000), "]".repeat(100_000));
+    for (name, content, words) in [
+        ("a.csv", format!("q,a\n{}", "1\n".repeat(2_000_001)), &["2,000,000 rows"][..]),
+        ("a.jsonl", "1\n".repeat(2_000_001), &["2,000,000 rows"]),
+        ("a.json", format!("[{}1]", "1,".repeat(2_000_001)), &["2,000,000 rows"]),
+        ("a.csv", format!("q,a{}\n1,2", ",".repeat(20_000)), &["16,384 columns"]),
+        (
+            "a.jsonl",
+            format!("{{\"a\": 1, \"q\": \"{}\"}}", "x".repeat(16 * MIB + 1)),
+            &["line 1", "`q`", "16 MiB"],
+        ),
+        ("a.jsonl", nested, &["line 1", "100 levels"]),
+    ] {
+        run_confined(&with_data(name, content)).refused(words);
+    }
+}
+
+#[test]
+fn a_workbook_past_a_limit_is_refused() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().write_row(0, 0, ["q", "a"]).unwrap().write(1_048_575, 16_383, "x").unwrap();
+    let far_corner = workbook.save_to_buffer().unwrap();
+    // The size that the archive's directory declares for its one part.
+    let mut bomb = zipped(&[("xl/sharedStrings.xml", "x")]);
+    let entry = bomb.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
+    bomb[entry + 24..entry + 28].copy_from_slice(&1_000_000_000_u32.to_le_bytes());
+    let far_cell = ods_row(1_000_000, "") + &ods_row(1, &(ods_cell(90, "") + &ods_cell(1, "x")));
+    for (name, content, words) in [
+        ("a.xlsx", far_corner, &["row 1048576", "100,000,000 cells"][..]),
+        ("a.xlsx", bomb, &["unpacks to over 128 MiB"]),
+        ("a.ods", open_document(&ods_row(1_000_000, &ods_cell(90, "x"))), &["20,000,000 cells"]),
+        ("a.ods", open_document(&far_cell), &["20,000,000 cells"]),
+        ("a.ods", open_document(&ods_row(1_000_000, &ods_cell(2, &"x".repeat(9000)))), &["MiB of text"]),
+    ] {
+        run_confined(&with_data(name, content)).refused(words);
+    }
+}
+
+#[test]
+fn a_config_past_a_limit_is_refused() {
+    let laugh =
+        |level: usize| format!("k{level}: &k{level} [{}]\n", vec![format!("*k{}", level - 1); 9].join(", "));
+    let includes = format!("a: [{}]", "!include a.csv, ".repeat(1000));
+    for (config, words) in [
+        (format!("k0: &k0 ha\n{}", (1..12).map(laugh).collect::<String>()), &["aliases", "32 MiB"][..]),
+        (format!("a: &a {}\nb: [{}]", "x".repeat(100_000), "*a, ".repeat(10_000)), &["aliases", "32 MiB"]),
+        (includes, &["directives", "32 MiB"]),
+        ("[".repeat(MIB), &["128 levels"]),
+        ("- ".repeat(10_000), &["128 levels"]),
+        ("#".repeat(4 * MIB + 1), &["4 MiB"]),
+    ] {
+        let project = with_data("a.csv", "x".repeat(MIB));
+        project.write("eval.yaml", config);
+        run_confined(&project).refused(&["eval.yaml"]).refused(words);
+    }
+}
+
+#[test]
+fn long_cells_wide_sheets_and_empty_repeats_are_read() {
+    let names: String = (0..16_000).map(|column| format!(",c{column}")).collect();
+    let padded =
+        ods_row(3, &(ods_cell(2, "x") + &ods_cell(16_382, ""))) + &ods_row(1_048_572, &ods_cell(16_384, ""));
+    for (name, content, rows) in [
+        ("a.csv", format!("q,a\n{},x\n", "x".repeat(MIB)).into_bytes(), 1),
+        ("a.csv", format!("q,a{names}\n{}", "1,2\n".repeat(500)).into_bytes(), 500),
+        ("a.ods", open_document(&padded), 3),
+    ] {
+        let outcome = with_data(name, content).run("run").expect(0, "no_baseline");
+        assert_eq!(outcome.score()["rows"], rows);
+    }
+}
