@@ -1,11 +1,11 @@
-//! What each wire format sends, and what it makes of a reply.
-//!
-//! The bodies are what the makers' Python SDKs sent for the same call. The replies are made up.
+//! What each wire format sends. The bodies are what the makers' Python SDKs sent for the same call.
+
+mod replies;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use eval_action::call::{self, Attempt, Fault, Finish, Message, Reply, Role, Target, Tokens};
+use eval_action::call::{self, Attempt, Fault, Message, Reply, Role, Target, Tokens};
 use eval_action::config::Plan;
 use eval_action::source::WorkingTree;
 use serde_json::{Value, json};
@@ -32,16 +32,6 @@ async fn ask(target: &Target, turns: &[(Role, &str)], schema: Option<Value>) -> 
     let request = call::Request { messages, schema: schema.map(Arc::new), ..Default::default() };
     let attempt = Attempt { timeout: Duration::from_secs(60), log: Arc::new(|_| {}) };
     target.access().unwrap().backend.ask(&request, &attempt).await
-}
-
-/// The usual reply with some of its top fields replaced, as it is read.
-async fn read(id: &str, fields: Value) -> Result<Reply, Fault> {
-    let providers = Providers::start(move |request| {
-        let mut reply = answer(request, "a");
-        reply.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-        Response::json(200, reply)
-    });
-    ask(&target(&project(&providers, 1, id, "")), &[(Role::User, "q0")], None).await
 }
 
 fn schema() -> Value {
@@ -117,6 +107,26 @@ fn settings_are_sent_in_each_formats_own_words() {
     }
 }
 
+#[test]
+fn params_are_merged_into_the_body_and_overrule_our_defaults() {
+    let providers = Providers::echo();
+    let sent = |id, settings| {
+        project(&providers, 1, id, settings).run("run").expect(0, "no_baseline");
+        providers.only_request()
+    };
+    let gemini = sent("gemini/m", "max_tokens: 9, params: {generationConfig: {temperature: 1}}");
+    assert_eq!(gemini.json()["generationConfig"], json!({"temperature": 1, "maxOutputTokens": 9}));
+    let claude = sent(
+        "anthropic/m",
+        "temperature: null, params: {api_version: 2026-10-21, thinking: {budget_tokens: 9000}}",
+    );
+    assert_eq!(
+        (claude.header("anthropic-version"), &claude.json()["max_tokens"]),
+        ("2026-10-21", &json!(17_192))
+    );
+    assert!(!holds(&claude, "api_version") && !holds(&claude, "temperature"));
+}
+
 #[tokio::test]
 async fn a_conversation_and_a_schema_are_sent_in_each_formats_own_shape() {
     use Role::*;
@@ -189,136 +199,6 @@ fn in_each_format_our_temperature_gives_way_and_the_users_settings_do_not() {
             assert!(providers.take().len() <= 16, "{id}");
         }
     }
-}
-
-#[test]
-fn in_each_format_reasoning_is_not_scored_and_an_answer_lost_to_it_is_wrong() {
-    let providers = Providers::start(|request| {
-        let reply = match &*question(request) {
-            "q0" => answer(request, "<think>Not q1.</think>\nq0").to_string(),
-            "q1" => answer(request, "Not q0.</think>q1").to_string(),
-            question => answer(request, if question == "q2" { "" } else { "<think>q3" })
-                .to_string()
-                .replace(r#""stop""#, r#""length""#)
-                .replace("completed", "incomplete")
-                .replace("end_turn", "max_tokens")
-                .replace("STOP", "MAX_TOKENS"),
-        };
-        Response::bytes(200, reply)
-    });
-    for id in IDS {
-        let outcome = project(&providers, 4, id, "").run("run").expect(0, "no_baseline");
-        assert_eq!(outcome.says(&["cut off in 2 answers"]).score()["value"], 0.5, "{id}");
-    }
-}
-
-#[tokio::test]
-async fn a_refusal_is_an_answer_and_a_failure_inside_a_200_is_not() {
-    let [chat, responses, messages, gemini, converse] = IDS;
-    for (id, fields) in [
-        (chat, json!({"choices": [{"finish_reason": "content_filter"}]})),
-        (
-            responses,
-            json!({"output": [{"type": "message", "content": [{"type": "refusal", "refusal": "No."}]}]}),
-        ),
-        (responses, json!({"status": "incomplete", "incomplete_details": {"reason": "content_filter"}})),
-        (messages, json!({"stop_reason": "refusal", "content": []})),
-        (gemini, json!({"candidates": null, "promptFeedback": {"blockReason": "SAFETY"}})),
-        (gemini, json!({"candidates": [{"finishReason": "RECITATION"}]})),
-        (converse, json!({"stopReason": "guardrail_intervened"})),
-    ] {
-        assert_eq!(read(id, fields.clone()).await.unwrap().finish, Finish::Refused, "{fields}");
-    }
-    for (id, fields) in [
-        (chat, json!({"error": {"message": "Lost upstream"}})),
-        (chat, json!({"choices": [{"finish_reason": "error", "message": {"content": "Half"}}]})),
-        (responses, json!({"status": "failed"})),
-        (messages, json!({"content": null})),
-        (gemini, json!({"candidates": []})),
-        (converse, json!({"output": {}})),
-    ] {
-        assert_eq!(read(id, fields.clone()).await.unwrap_err().kind, call::FaultKind::Transient, "{fields}");
-    }
-}
-
-#[tokio::test]
-async fn a_cost_is_the_reported_one_or_else_the_listed_one_or_else_unknown() {
-    let cost = async |id, fields| read(id, fields).await.unwrap().cost_usd;
-    let upstream = json!({"upstream_inference_cost": 0.5});
-    assert_eq!(
-        cost("openrouter/a/m", json!({"usage": {"cost": 0.25, "cost_details": upstream}})).await,
-        Some(0.25)
-    );
-    let own_key = json!({"usage": {"cost": 0.25, "is_byok": true, "cost_details": upstream}});
-    assert_eq!(cost("openrouter/a/m", own_key).await, Some(0.75));
-    assert_eq!(cost("xai/m", json!({"usage": {"cost_in_usd_ticks": 25e8}})).await, Some(0.25));
-    assert_eq!(cost("openai/gpt-4o", json!({"usage": null})).await, None);
-    assert_eq!(cost("ollama/gpt-4o", json!({})).await, None);
-    assert_eq!(cost("azure/ours", json!({"model": "gpt-4o"})).await, cost("openai/gpt-4o", json!({})).await);
-    for id in [
-        "openai/gpt-4o",
-        "anthropic/claude-haiku-4-5",
-        "gemini/gemini-2.5-flash",
-        "vertex_ai/claude-haiku-4-5@20251001",
-        "bedrock/us.anthropic.claude-haiku-4-5-20251001-v1:0",
-        "groq/llama-3.3-70b-versatile",
-        "mistral/mistral-large-latest",
-        "deepseek/deepseek-flash",
-        "together_ai/meta-llama/Llama-3.3-70B-Instruct-Turbo",
-        "xai/grok-4",
-    ] {
-        assert!(cost(id, json!({})).await.is_some_and(|cost| cost > 0.0), "{id}");
-    }
-
-    // At $1 for a million tokens of input, $0.10 read from the cache, $1.25 written to it and $5 of output.
-    let usage = json!({
-        "input_tokens": 100, "cache_read_input_tokens": 1000, "cache_creation_input_tokens": 400, "output_tokens": 10,
-    });
-    let reply = read("anthropic/claude-haiku-4-5", json!({"usage": usage})).await.unwrap();
-    assert_eq!(reply.tokens, Some(Tokens { input: 1500, output: 10 }));
-    assert!((reply.cost_usd.unwrap() - 750e-6).abs() < 1e-12);
-}
-
-#[tokio::test]
-async fn reasoning_tokens_are_billed_once() {
-    for (total, output) in [(110, 10), (114, 14)] {
-        let details = json!({"reasoning_tokens": 4});
-        let chat = json!({"usage": {
-            "prompt_tokens": 100, "completion_tokens": 10, "completion_tokens_details": details, "total_tokens": total,
-        }});
-        let gemini = json!({"usageMetadata": {
-            "promptTokenCount": 100, "candidatesTokenCount": 10, "thoughtsTokenCount": 4, "totalTokenCount": total,
-        }});
-        for (id, fields) in [("xai/m", chat), ("gemini/m", gemini)] {
-            assert_eq!(read(id, fields).await.unwrap().tokens, Some(Tokens { input: 100, output }), "{id}");
-        }
-    }
-}
-
-#[test]
-fn googles_minute_is_waited_out_and_its_day_is_not() {
-    let limited = |quota: &str| {
-        let details = json!([
-            {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]},
-            {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "0.3s"},
-        ]);
-        Response::json(429, json!([{"error": {"code": 429, "message": "Over quota", "details": details}}]))
-    };
-    let first = std::sync::OnceLock::new();
-    let providers =
-        Providers::start(move |request| match first.get_or_init(Instant::now).elapsed().as_millis() {
-            ..300 => limited("RequestsPerMinute"),
-            _ => Response::json(200, answer(request, "q0")),
-        });
-    project(&providers, 1, "gemini/m", "").run("run").expect(0, "no_baseline");
-    assert_eq!(providers.take().len(), 2);
-
-    let providers = Providers::start(move |_| limited("RequestsPerDayPerProject"));
-    project(&providers, 100, "gemini/m", "")
-        .run("run")
-        .expect(3, "incomplete")
-        .says(&["out of credit or quota"]);
-    assert!(providers.take().len() <= 8);
 }
 
 #[test]

@@ -18,8 +18,8 @@ pub struct Choices {
 
 /// The user's settings for one model.
 pub struct Settings {
-    /// Each setting's name, and its place in the body.
-    places: Vec<(String, String)>,
+    /// Each setting's name, and the format's word for it.
+    words: Vec<(String, String)>,
     fields: Value,
     /// The choices that these settings leave to us.
     pub open: Choices,
@@ -27,7 +27,7 @@ pub struct Settings {
 
 impl Settings {
     pub fn of(model: &ChatModel) -> Self {
-        let (mut places, mut fields) = (Vec::new(), Value::Object(Map::new()));
+        let (mut words, mut fields) = (Vec::new(), Value::Object(Map::new()));
         let is_ours = |name: &str| model.format.reserved().any(|reserved| reserved == name);
         // That format's body holds the settings already.
         let all = model.settings.iter().filter(|_| model.format != Format::GeminiEmbeddings);
@@ -35,7 +35,7 @@ impl Settings {
             let place = place_of(model, name);
             let value = if name == "stop" && value.is_string() { json!([value]) } else { value.clone() };
             merge(&mut fields, at(&place, value));
-            places.push((name.clone(), place));
+            words.extend(place.last().map(|word| (name.clone(), (*word).to_owned())));
         }
         let structured = model.format.wire().structured.as_ref();
         let is_free = |place: &str| fields.pointer(place).is_none();
@@ -43,11 +43,11 @@ impl Settings {
             // `temperature: null` says to send none.
             temperature: structured.is_some()
                 && !model.settings.contains_key("temperature")
-                && is_free(&place_of(model, "temperature")),
+                && is_free(&format!("/{}", place_of(model, "temperature").join("/"))),
             schema: structured.is_some_and(|structured| is_free(structured.place)),
             older_limit: model.format == Format::Chat && !is_free("/max_tokens"),
         };
-        Self { places, fields, open }
+        Self { words, fields, open }
     }
 
     /// The body of a request.
@@ -73,28 +73,27 @@ impl Settings {
 
     /// The setting that a server names, by the user's word for it or by the format's.
     pub fn named(&self, is_named: impl Fn(&str) -> bool) -> Option<&str> {
-        let blamed = self.places.iter().find(|(name, place)| {
-            is_named(name)
-                || place.rsplit('/').next().is_some_and(&is_named)
-                || (name == "max_tokens" && is_named("max_completion_tokens"))
+        let blamed = self.words.iter().find(|(name, word)| {
+            is_named(name) || is_named(word) || (name == "max_tokens" && is_named("max_completion_tokens"))
         });
         blamed.map(|(name, _)| &**name)
     }
 }
 
-fn place_of(model: &ChatModel, name: &str) -> String {
+/// The keys that lead to a setting in the body.
+fn place_of<'a>(model: &ChatModel, name: &'a str) -> Vec<&'a str> {
     let name = match name {
         "seed" if model.provider == "mistral" => "random_seed",
         "max_completion_tokens" if model.format != Format::Chat => "max_tokens",
         _ => name,
     };
     let listed = model.format.wire().places.iter().find(|(setting, _)| *setting == name);
-    listed.map_or_else(|| format!("/{name}"), |(_, place)| (*place).to_owned())
+    listed.map_or(vec![name], |(_, place)| place.split('/').skip(1).collect())
 }
 
 /// The object that holds only `value`, at `place`.
-fn at(place: &str, value: Value) -> Value {
-    place[1..].rsplit('/').fold(value, |inner, key| json!({key: inner}))
+fn at(place: &[&str], value: Value) -> Value {
+    place.iter().rfold(value, |inner, &key| json!({key: inner}))
 }
 
 fn merge(into: &mut Value, from: Value) {

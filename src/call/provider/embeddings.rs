@@ -88,7 +88,46 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::call::{Message, Role};
+    use crate::call::provider::{Provider, body::Settings};
+    use crate::call::{Endpoint, Message, Role};
+
+    /// These are what the makers' Python SDKs sent, but for OpenAI's asking for base64.
+    #[test]
+    fn all_texts_go_in_one_request_with_the_settings_and_no_temperature() {
+        let request = Request::from(["a", ""].map(|text| Message::new(Role::User, text)).to_vec());
+        let openai = json!({"model": "m", "input": ["a", "-"], "size": 8});
+        let one = |text| json!({"model": "models/m", "content": {"role": "user", "parts": [{"text": text}]}, "size": 8});
+        for (prefix, root, url, body) in [
+            ("mistral", "v1", "v1/embeddings", openai.clone()),
+            ("azure", "openai", "openai/v1/embeddings", openai.clone()),
+            ("azure", "openai?api-version=1", "openai/deployments/m/embeddings?api-version=1", openai),
+            ("gemini", "v1", "v1/models/m:batchEmbedContents", json!({"requests": [one("a"), one("-")]})),
+        ] {
+            let (provider, root) =
+                (Provider::find(prefix).unwrap(), Endpoint::new(&format!("http://h/{root}")).unwrap());
+            let model = |format| {
+                ChatModel::new(
+                    provider,
+                    format,
+                    "m",
+                    [("size".into(), 8.into())].into_iter().collect(),
+                    &root,
+                )
+            };
+            let (embedder, chat) = (model(provider.embeddings.unwrap()), model(provider.format));
+            let settings = Settings::of(&embedder);
+            assert_eq!(settings.body(&embedder, &request, settings.open), body);
+            assert_eq!(
+                provider.endpoint_of(embedder.format, "m", &root).url().as_str(),
+                format!("http://h/{url}")
+            );
+            assert_ne!(embedder.identity(), chat.identity());
+        }
+        let reply = json!({"embeddings": [{"values": [1, 0]}, {"values": [3, 4]}], "usageMetadata": {"promptTokenCount": 2}});
+        let request = Request::from(["a", "b"].map(|text| Message::new(Role::User, text)).to_vec());
+        let answer = read_gemini(&reply, &request).unwrap();
+        assert_eq!((&*answer.text, answer.tokens), ("[0.6]", tokens(Some(2), Some(0))));
+    }
 
     fn read(texts: &[&str], data: Value) -> Option<String> {
         let messages: Vec<_> = texts.iter().map(|text| Message::new(Role::User, *text)).collect();

@@ -130,3 +130,23 @@ pub fn revive(target: &Target, endpoints: &[Endpoint], present: Option<&Access>)
     }
     Some(access)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_stored_without_a_provider_is_openais_chat_model_under_the_same_hashes() {
+        let address = Fingerprint::of(["https://api.openai.com", "/v1/chat/completions", ""]);
+        let stored = json!({"name": "m", "address": address, "settings": {}});
+        let model: ChatModel = serde_json::from_value(stored.clone()).unwrap();
+        let (openai, root) =
+            (Provider::find("openai").unwrap(), Endpoint::new("https://api.openai.com/v1").unwrap());
+        assert_eq!(model, ChatModel::new(openai, Format::Chat, "m", Map::new(), &root));
+        assert_eq!(
+            model.identity(),
+            Fingerprint::of_json(json!(["chat", "m", address, {"temperature": 0.0}]))
+        );
+        assert_eq!(json!(model), stored);
+    }
+}
