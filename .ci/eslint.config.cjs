@@ -1,4 +1,8 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 
-module.exports = [js.configs.recommended, { languageOptions: { globals: globals.node } }];
+module.exports = [
+  js.configs.recommended,
+  { files: ["**/*.cjs"], languageOptions: { globals: globals.node } },
+  { files: ["templates/*.js"], languageOptions: { globals: globals.browser } },
+];

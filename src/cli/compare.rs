@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
         pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
             .map_err(|error| error.at(arguments.results.display()))?;
     let out = OutFolder(arguments.out.clone());
-    crate::export::remove_stale(&out.0, None);
+    arguments.exporting.prepare(&out.0, None, results.tasks.iter().map(|task| &task.dataset.path))?;
     out.write_report(&report)?;
     arguments.exporting.write(&results, &out.0)?;
     console::print(&report.plain());

@@ -51,6 +51,8 @@ enum Command {
     Init(init::Arguments),
     /// Fit benchmarks/config.yaml to the data beside it again
     Remap(remap::Arguments),
+    /// Write a run's results as a workbook, a LaTeX table, a page and more
+    Export(export::Arguments),
     /// What the GitHub Action runs; it reads its inputs from the environment
     Github,
 }
@@ -67,6 +69,7 @@ pub fn main() -> ExitCode {
             Command::Show(arguments) => show::run(&arguments, &environment).await,
             Command::Init(arguments) => init::run(arguments, &environment),
             Command::Remap(arguments) => remap::run(arguments),
+            Command::Export(arguments) => export::run(arguments),
             Command::Github => github::run(&environment).await,
         }
     };

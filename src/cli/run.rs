@@ -84,7 +84,7 @@ impl Comparing {
             options.baseline = pipeline::evaluable(commit.sha(), base, plan)?;
             options.presentation.base_name = Some(revision.clone());
         }
-        crate::export::remove_stale(&self.out, Some(config));
+        self.exporting.prepare(&self.out, Some(config), plan.tasks.iter().map(|task| &task.dataset.path))?;
         Ok(options)
     }
 }

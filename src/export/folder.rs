@@ -10,8 +10,11 @@ use crate::source::write_atomically;
 /// Lists the exports in a folder, which may also hold a `report.csv` that is the user's own.
 const LEDGER: &str = ".exports";
 
-fn path_of(format: Format, folder: &Path) -> PathBuf {
-    folder.join("report").with_extension(format.extension())
+impl Format {
+    /// Its file in an output folder.
+    pub fn path_in(self, folder: &Path) -> PathBuf {
+        folder.join("report").with_extension(self.extension())
+    }
 }
 
 /// Writes every export into `folder`, as `report.xlsx` and so on, and gives their paths.
@@ -28,7 +31,7 @@ pub fn write_into(results: &Results, formats: &[Format], folder: &Path) -> Resul
         })?;
     }
     let write = |&format: &Format| {
-        let path = path_of(format, folder);
+        let path = format.path_in(folder);
         format.write(results, &path).map(|()| path)
     };
     formats.iter().map(write).collect()
@@ -38,7 +41,7 @@ pub fn write_into(results: &Results, formats: &[Format], folder: &Path) -> Resul
 pub fn remove_stale(folder: &Path, config: Option<&Path>) {
     let (ledger, config) = (folder.join(LEDGER), config.and_then(|path| path.canonicalize().ok()));
     let listed = std::fs::read_to_string(&ledger).unwrap_or_default();
-    let paths = listed.lines().filter_map(|line| Some(path_of(line.parse().ok()?, folder)));
+    let paths = listed.lines().filter_map(|line| Some(line.parse::<Format>().ok()?.path_in(folder)));
     let (spared, stale): (Vec<_>, Vec<_>) =
         paths.partition(|path| config.is_some() && path.canonicalize().ok() == config);
     for path in stale.into_iter().chain(spared.is_empty().then_some(ledger)) {

@@ -1,22 +1,45 @@
 //! The reproducibility file: what it takes to make a run again, and to tell whether it was the same.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
+use super::digest::{Digest, Entry};
 use crate::error::Result;
-use crate::results::Results;
+use crate::results::{Results, TaskResults};
 use crate::source::write_atomically;
 
-/// The versions, the data and the whole config.
-pub fn reproducibility(results: &Results) -> Value {
-    let data: Vec<_> = results.tasks.iter().map(|task| json!({"path": task.dataset.path})).collect();
-    json!({"written_by": results.written_by, "data": data, "config": results.config})
+/// The versions, the data's SHA-256, the models that were served, the scores, and the whole config under `config`.
+pub fn reproducibility(results: &Results) -> Result<Value> {
+    Digest::of(results).map(|digest| of(&digest))
 }
 
-/// Writes [`reproducibility`] as YAML.
+/// Writes [`reproducibility`] as YAML, which `run` takes as a config.
 pub fn write_repro(results: &Results, path: &Path) -> Result<()> {
-    write_atomically(path, |file| {
-        serde_yaml::to_writer(file, &reproducibility(results)).map_err(std::io::Error::other)
+    let content = reproducibility(results)?;
+    write_atomically(path, |file| serde_yaml::to_writer(file, &content).map_err(std::io::Error::other))
+}
+
+pub(super) fn of(digest: &Digest) -> Value {
+    let results = digest.results;
+    let data = |TaskResults { key, dataset, .. }: &TaskResults| json!({"path": dataset.path, "sha256": dataset.sha256, "task": key, "rows": dataset.records.len()});
+    let model = |entry: Entry| {
+        let replies = entry.run.trials.iter().flat_map(|trial| &trial.calls).filter_map(|call| call.reply());
+        let served: BTreeSet<&str> = replies.filter_map(|reply| reply.model_version.as_deref()).collect();
+        let wholes = digest.wholes().filter(|score| entry.owns(score));
+        let scores: Value = wholes.filter_map(|score| Some((&score.metric, score.value?))).collect();
+        json!({"label": entry.run.target.label, "task": entry.task.key, "served_versions": served, "scores": scores})
+    };
+    json!({
+        "written_by": results.written_by,
+        "results_format": results.format,
+        "started": results.started,
+        "commit": results.commit,
+        "verdict": digest.verdict,
+        "data": results.tasks.iter().map(data).collect::<Value>(),
+        "models": digest.entries().map(model).collect::<Value>(),
+        "statistics": results.statistics,
+        "config": results.config,
     })
 }

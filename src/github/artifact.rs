@@ -71,8 +71,8 @@ impl Artifact {
     }
 }
 
-/// Uploads one file as an artifact of this run.
-pub async fn upload(runtime: &Runtime, name: &str, file: &str, content: &[u8]) -> Result<()> {
+/// Uploads one file as an artifact of this run, and gives its id if the service told it.
+pub async fn upload(runtime: &Runtime, name: &str, file: &str, content: &[u8]) -> Result<Option<u64>> {
     let (run, job) = runtime.backend_ids().ok_or_else(|| {
         Failure::other("the runner gave no token for artifacts, as it does to a `uses:` step")
     })?;
@@ -98,7 +98,9 @@ pub async fn upload(runtime: &Runtime, name: &str, file: &str, content: &[u8]) -
     };
     let bytes = archive::pack(file, content)?;
     runtime.upload(field(&created, "signed_upload_url").unwrap_or_default(), &bytes).await?;
-    call("FinalizeArtifact", json!({"size": bytes.len().to_string(), "hash": digest(&bytes)})).await.map(drop)
+    let finalized =
+        call("FinalizeArtifact", json!({"size": bytes.len().to_string(), "hash": digest(&bytes)})).await?;
+    Ok(field(&finalized, "artifact_id").and_then(|id| id.parse().ok()))
 }
 
 fn digest(bytes: &[u8]) -> String {

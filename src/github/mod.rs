@@ -12,6 +12,7 @@ mod event;
 mod history;
 mod inputs;
 mod ownership;
+mod page;
 mod relay;
 mod replies;
 mod runtime;
@@ -113,7 +114,7 @@ async fn unless<T>(cancelled: impl Future, work: impl Future<Output = T>) -> Opt
 impl Action<'_> {
     async fn conclude(&self, evaluation: Result<Evaluation>) -> Result<u8> {
         let error = match evaluation {
-            Ok(evaluation) => return Ok(self.finish(&evaluation).await),
+            Ok(evaluation) => return Ok(self.finish(evaluation).await),
             Err(error) => error.map_message(|message| self.scrubber.clean(&message).into_owned()),
         };
         // An earlier push's green comment must not stand for this one.
@@ -123,19 +124,22 @@ impl Action<'_> {
         Err(error)
     }
 
-    async fn finish(&self, Evaluation { report, has_results, was_not_evaluated }: &Evaluation) -> u8 {
+    async fn finish(&self, Evaluation { mut report, has_results, was_not_evaluated }: Evaluation) -> u8 {
         let is_branch = matches!(self.job.trigger, Trigger::Branch { .. });
-        if is_branch && *has_results && report.verdict != Verdict::Incomplete && self.inputs.shard.is_none() {
+        if is_branch && has_results && report.verdict != Verdict::Incomplete && self.inputs.shard.is_none() {
             let results = std::fs::read(self.out().results()).map_err(api::Failure::other);
             let stored = async { self.store(&self.job.sha, &results?).await };
             self.warn_unless("the results were not stored, so this commit has no baseline", stored.await);
         }
+        if has_results && !was_not_evaluated && self.inputs.shard.is_none() {
+            self.warn_unless("the page of results was not uploaded", self.link_page(&mut report).await);
+        }
         // What has landed on a branch cannot be held back by failing its job.
         let is_excused = (is_branch && report.verdict != Verdict::Incomplete)
-            || (*was_not_evaluated && self.inputs.skip_forks);
+            || (was_not_evaluated && self.inputs.skip_forks);
         let code = if self.inputs.fail && !is_excused { report.exit_code } else { 0 };
-        self.publish(report, self.pull_number(), *has_results, code != 0).await;
-        (self.notify)(Notice::Report(report, code != 0));
+        self.publish(&report, self.pull_number(), has_results, code != 0).await;
+        (self.notify)(Notice::Report(&report, code != 0));
         code
     }
 

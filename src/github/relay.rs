@@ -14,7 +14,7 @@ const FILE: &str = "report.json";
 impl Action<'_> {
     pub(super) async fn leave_report(&self, report: &Report) -> Result<()> {
         let json = serde_json::to_vec(report).map_err(Failure::other)?;
-        artifact::upload(&self.runtime, &self.report_name(), FILE, &json).await
+        artifact::upload(&self.runtime, &self.report_name(), FILE, &json).await.map(drop)
     }
 
     /// Publishes the report that a run left, and gives the exit code.

@@ -26,7 +26,7 @@ impl Action<'_> {
                 let key = format!("{name}-{}", jiff::Timestamp::now().as_microsecond());
                 self.cache().save_to_first_version(&key, results).await
             }
-            other => other,
+            other => other.map(drop),
         }
     }
 

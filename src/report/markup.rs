@@ -56,6 +56,11 @@ impl Text {
         Self(format!("[{words}]({address})"))
     }
 
+    /// Points a link at another address.
+    pub fn relink(&mut self, old: &str, new: &str) {
+        self.0 = self.0.replace(&format!("]({old})"), &format!("]({new})"));
+    }
+
     /// For a terminal or a title.
     pub fn plain(&self) -> String {
         self.0.replace(FOREIGN, "`")
@@ -87,6 +92,16 @@ impl Serialize for Text {
 pub struct Cell(pub(super) String);
 
 impl Cell {
+    /// Someone else's text, cut to `most` characters.
+    pub fn foreign(text: &str, most: usize) -> Self {
+        Self(quoted(text, most))
+    }
+
+    /// For a table in Markdown.
+    pub fn markdown(&self) -> String {
+        Text(self.0.clone()).markdown().replace('|', "\\|")
+    }
+
     /// For a terminal, where the cell's borders are quotes enough.
     pub fn plain(&self) -> String {
         self.0.replace(FOREIGN, "")
@@ -95,7 +110,7 @@ impl Cell {
 
 impl Serialize for Cell {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&Text(self.0.clone()).markdown().replace('|', "\\|"))
+        serializer.serialize_str(&self.markdown())
     }
 }
 

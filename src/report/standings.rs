@@ -11,6 +11,12 @@ pub fn signed(scale: Scale, difference: f64) -> String {
     numbers::change(scale, difference, 0.0)
 }
 
+/// `84.0 (77.3 to 89.0)`.
+pub fn with_interval(number: f64, interval: Option<(f64, f64)>, shown: impl Fn(f64) -> String) -> String {
+    let interval = interval.map(|(low, high)| format!(" ({} to {})", shown(low), shown(high)));
+    shown(number) + &interval.unwrap_or_default()
+}
+
 /// A p-value to three decimals.
 pub fn p_value(p_value: f64) -> String {
     if p_value < 0.001 { "< 0.001".into() } else { format!("{p_value:.3}") }
@@ -34,13 +40,11 @@ impl Reporter<'_> {
         let line = |pair: &Difference| {
             let task =
                 if results.tasks.len() > 1 { format!(" in {}", code(&pair.task)) } else { String::new() };
-            let signed = |number| signed(pair.scale, number);
-            let interval = pair.interval.map(|(low, high)| format!(" ({} to {})", signed(low), signed(high)));
             let cells = [
                 word(&pair.metric) + &task,
                 code(&pair.model),
                 code(&pair.against),
-                signed(pair.difference) + &interval.unwrap_or_default(),
+                with_interval(pair.difference, pair.interval, |number| signed(pair.scale, number)),
                 p_value(pair.p_value),
                 pair.winner().map_or_else(|| "too close to call".into(), code),
             ];

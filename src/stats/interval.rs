@@ -81,6 +81,42 @@ impl FromIterator<f64> for Moments {
 mod tests {
     use super::*;
 
+    fn of_scores(scores: &[f64]) -> (f64, f64) {
+        let moments: Moments = scores.iter().copied().collect();
+        wilson(moments.mean(), moments.standard_error().unwrap_or(0.0), scores.len(), 0.95)
+    }
+
+    #[test]
+    fn hits_and_misses_get_wilsons_own_interval() {
+        // scipy.stats.binomtest(k, n).proportion_ci(method="wilson")
+        for (hits, count, expected) in
+            [(3, 3, (0.438_503, 1.0)), (0, 1, (0.0, 0.793_451)), (8, 10, (0.490_162, 0.943_318))]
+        {
+            let (low, high) = of_scores(&(0..count).map(|row| f64::from(row < hits)).collect::<Vec<_>>());
+            assert!((low - expected.0).abs() < 1e-6 && (high - expected.1).abs() < 1e-6, "{low} {high}");
+        }
+    }
+
+    #[test]
+    fn intervals_cover_the_mean_of_skewed_scores() {
+        use rand::{RngExt, SeedableRng};
+        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+        for count in [5, 20, 200] {
+            // The mean of a uniform number's cube is a quarter.
+            let mut draw =
+                || of_scores(&(0..count).map(|_| random.random::<f64>().powi(3)).collect::<Vec<_>>());
+            let covered =
+                (0..2000).map(|_| draw()).filter(|(low, high)| (*low..*high).contains(&0.25)).count();
+            assert!((1870..1995).contains(&covered), "{covered} of 2000 on {count} rows");
+        }
+    }
+
+    #[test]
+    fn sides_that_agree_on_a_few_pairs_may_still_differ() {
+        assert!(reach_of_gaps(&[0.0; 3], 3, 0.95).unwrap() > 0.5);
+        assert!((0.01..0.03).contains(&reach_of_gaps(&[0.0; 100], 100, 0.95).unwrap()));
+    }
+
     #[test]
     fn the_interval_is_students() {
         // scipy.stats.t.interval(0.95, 4, loc=3, scale=sem([1, 2, 3, 4, 5]))

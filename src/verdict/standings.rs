@@ -64,7 +64,13 @@ pub fn value_interval(
     } else {
         let rows: Vec<Row<1>> = by_row.map(|tallies| [tallies.collect()]).filter(is_scored).collect();
         let count = rows.len();
-        (Paired::new(metric, rows, settings.seed.unwrap_or(0)).pseudo_values().into_iter().collect(), count)
+        (
+            Paired::new(metric.aggregator(), rows, settings.seed.unwrap_or(0))
+                .pseudo_values()
+                .into_iter()
+                .collect(),
+            count,
+        )
     };
     if metric.scale == Scale::Share {
         return Some(stats::wilson(value, spread.standard_error().unwrap_or(0.0), rows, settings.confidence));
@@ -128,7 +134,7 @@ fn compare(
         Some(metric.row_score(own.iter().copied())? - metric.row_score(other.iter().copied())?)
     };
     let mut gaps: Vec<f64> = rows.iter().filter(|_| is_mean(metric)).filter_map(gap).collect();
-    let paired = Paired::new(metric, rows, settings.seed.unwrap_or(0));
+    let paired = Paired::new(metric.aggregator(), rows, settings.seed.unwrap_or(0));
     if !is_mean(metric) {
         gaps = paired.pseudo_values();
     }

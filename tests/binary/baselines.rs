@@ -24,7 +24,7 @@ fn an_unchanged_pull_request_asks_no_model_and_little_of_github() {
     github.state().requests.clear();
     github.pull_request(&project).run().expect(0, "passed").says(&["against main a0a0a0a"]);
     assert!(model.take().is_empty());
-    assert!(github.state().requests.len() <= 15);
+    assert!(github.state().requests.len() <= 19);
 }
 
 #[test]
@@ -35,7 +35,7 @@ fn a_second_push_is_compared_with_main_and_pays_only_for_what_it_changed() {
     project.write("tickets.csv", triage::data(0..=ROWS));
     github.pull_request(&project).run().expect(1, "failed");
     assert_eq!(model.take().len(), 2, "the new row, on each side");
-    assert_eq!(github.state().storage.artifacts.len(), 1, "a pull request stores no baseline");
+    assert_eq!(github.state().storage.baselines(), 1, "a pull request stores no baseline");
 }
 
 #[test]
@@ -205,11 +205,11 @@ fn a_branch_asks_again_for_old_replies_and_stores_no_incomplete_run() {
     assert_eq!(model.take().len(), 40);
     assert!(!push.run().log.contains("::warning"), "a second attempt replaces the first one's artifact");
 
-    let stored = github.state().storage.artifacts.len();
+    let stored = github.state().storage.baselines();
     project.write("prompt.txt", HARMFUL_PROMPT);
     model.behave(|_| refuse(500, "error", "Down"));
     github.push(&project).run().expect(3, "incomplete");
-    assert_eq!(github.state().storage.artifacts.len(), stored);
+    assert_eq!(github.state().storage.baselines(), stored);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_red_comment_is_published_before_the_job_fails_and_its_fix_turns_it_green() 
             "### ❌ accuracy fell",
             "| main | this PR |",
             &format!("`/eval accept {id} <reason>`"),
-            "/actions/runs/2)",
+            "/actions/runs/2/artifacts/",
         ],
     );
     assert_holds(&job.wrote("GITHUB_STEP_SUMMARY"), &["### ❌ accuracy fell"]);

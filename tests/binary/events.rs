@@ -27,7 +27,7 @@ fn a_drop_on_a_branch_is_reported_and_stored_but_does_not_fail_the_job() {
     for event in ["schedule", "workflow_dispatch"] {
         github.job(&project, event, &push.sha, "refs/heads/main", json!({})).run().expect(0, "passed");
     }
-    assert_eq!((github.state().storage.artifacts.len(), model.take().len()), (4, 0));
+    assert_eq!((github.state().storage.baselines(), model.take().len()), (4, 0));
 }
 
 #[test]
@@ -47,7 +47,7 @@ fn a_merge_queue_honours_its_pull_requests_acceptance() {
         assert_eq!(github.last_check()["head_sha"], sha);
         github.state().add_comment("maintainer", &format!("/eval accept {id} intended"));
         queued.run().expect(0, "accepted");
-        assert_eq!(github.state().storage.artifacts.len(), 1);
+        assert_eq!(github.state().storage.baselines(), 1);
     }
 }
 

@@ -16,6 +16,7 @@ mod examples;
 mod formats;
 #[cfg(target_os = "linux")]
 mod limits;
+mod exports;
 #[cfg(unix)]
 mod own_app;
 mod provider;

@@ -54,7 +54,7 @@ fn a_matrix_posts_one_comment_and_stores_one_baseline() {
         job.input("shard", "").input("out", "").input("results", ".shards").run()
     };
     matrix(github.push(&project)).expect(0, "no_baseline");
-    assert_eq!((model.take().len(), github.state().storage.artifacts.len()), (triage::ROWS, 1));
+    assert_eq!((model.take().len(), github.state().storage.baselines()), (triage::ROWS, 1));
     project.write("prompt.txt", HARMFUL_PROMPT);
     matrix(github.pull_request(&project)).expect(1, "failed");
     assert!(github.comment().contains("in `refund`"));

@@ -9,5 +9,5 @@ pub mod model;
 pub mod project;
 pub mod providers;
 pub mod server;
-mod storage;
+pub mod storage;
 pub mod triage;

@@ -35,6 +35,12 @@ impl Storage {
         format!("e30.{}.signature", URL_SAFE_NO_PAD.encode(claims.to_string()))
     }
 
+    /// How many artifacts there are besides the pages of results, and those that were replaced.
+    pub fn baselines(&self) -> usize {
+        let names = self.artifacts.iter().filter_map(|artifact| artifact["name"].as_str());
+        names.filter(|name| !name.starts_with("eval-action-page-") && *name != "deleted").count()
+    }
+
     /// Lists an artifact of a run, and gives its position.
     pub fn add_artifact(&mut self, name: &str, run: &Value, content: Vec<u8>) -> usize {
         let id = self.artifacts.len() + 1;

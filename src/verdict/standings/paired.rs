@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::metric::{Aggregate, Metric, Tally};
+use crate::metric::{Aggregate, Tally};
 use crate::stats::EPSILON;
 
 /// The jackknife leaves out groups of rows past this many, so that its cost does not grow with rows times labels.
@@ -47,7 +47,7 @@ impl<const SIDES: usize> Sums<'_, SIDES> {
 }
 
 impl<'a, const SIDES: usize> Paired<'a, SIDES> {
-    pub fn new(metric: &'a Metric, mut rows: Vec<Row<'a, SIDES>>, seed: i64) -> Self {
+    pub fn new(aggregator: &'a dyn Aggregate, mut rows: Vec<Row<'a, SIDES>>, seed: i64) -> Self {
         fn bits<const SIDES: usize>(row: &Row<SIDES>) -> impl Iterator<Item = u64> {
             let numbers = row.iter().flatten().flat_map(|tally| tally.iter().map(|number| number.to_bits()));
             row.iter().map(|side| side.len() as u64).chain(numbers)
@@ -56,7 +56,7 @@ impl<'a, const SIDES: usize> Paired<'a, SIDES> {
         rows.sort_unstable_by(|a, b| bits(a).cmp(bits(b)));
         let mut random = ChaCha8Rng::seed_from_u64(seed.cast_unsigned());
         rows.shuffle(&mut random);
-        Self { aggregator: metric.aggregator(), rows, random }
+        Self { aggregator, rows, random }
     }
 
     /// The jackknife's pseudo-values, which vary as the rows of a mean would.
@@ -120,4 +120,68 @@ fn share_as_large(observed: f64, resamples: u32, mut draw: impl FnMut() -> f64) 
     let as_large =
         (0..resamples).filter(|_| draw().abs() >= observed.abs() * (1.0 - EPSILON) - EPSILON.powi(2));
     (as_large.count() + 1) as f64 / f64::from(resamples + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::metric::Mean;
+    use crate::stats::Moments;
+
+    /// Hits over tries, which is no mean of rows.
+    struct Ratio;
+
+    impl Aggregate for Ratio {
+        fn score(&self, sum: &[f64], _: f64) -> f64 {
+            sum[0] / sum[1]
+        }
+    }
+
+    fn paired<'a>(aggregator: &'a dyn Aggregate, tallies: &'a [[Tally; 2]]) -> Paired<'a, 2> {
+        Paired::new(aggregator, tallies.iter().map(|[own, other]| [vec![own], vec![other]]).collect(), 1)
+    }
+
+    fn tallies(hits: &[(u8, u8, u8)]) -> Vec<[Tally; 2]> {
+        let tally = |hits: u8, tries: u8| -> Tally { Box::new([hits.into(), tries.into()]) };
+        hits.iter().map(|&(own, other, tries)| [tally(own, tries), tally(other, tries + own)]).collect()
+    }
+
+    #[test]
+    fn swapping_at_random_agrees_with_counting_every_swap() {
+        let rows = tallies(&[(3, 1, 4), (5, 5, 9), (2, 3, 3), (7, 2, 8), (0, 0, 2), (1, 4, 6), (6, 3, 7)]);
+        let swapped = |mask: usize| {
+            let sum = |side: usize, part: usize| -> f64 {
+                rows.iter().enumerate().map(|(at, row)| row[side ^ (mask >> at & 1)][part]).sum()
+            };
+            (sum(0, 0) / sum(0, 1) - sum(1, 0) / sum(1, 1)).abs()
+        };
+        let counted = (0..128).filter(|&mask| swapped(mask) >= swapped(0) - EPSILON).count() as f64 / 128.0;
+        let sampled = paired(&Ratio, &rows).permutation_test(10_000);
+        assert!(counted > 0.05 && (sampled - counted).abs() < 0.015, "{sampled} {counted}");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+
+        #[test]
+        fn the_order_of_the_rows_has_no_say(hits in prop::collection::vec((0..5_u8, 0..5_u8, 5..9_u8), 2..20)) {
+            let mut rows = tallies(&hits);
+            let all = |rows: &[[Tally; 2]]| {
+                let paired = || paired(&Ratio, rows);
+                (paired().pseudo_values(), paired().permutation_test(100), paired().bootstrap_test(100))
+            };
+            let before = all(&rows);
+            rows.reverse();
+            prop_assert_eq!(all(&rows), before);
+        }
+
+        #[test]
+        fn the_jackknife_of_a_mean_is_its_standard_error(hits in prop::collection::vec((0..5_u8, 0..5_u8, 5..9_u8), 2..20)) {
+            let direct: Moments = hits.iter().map(|&(own, other, _)| f64::from(own) - f64::from(other)).collect();
+            let jackknife: Moments = paired(&Mean, &tallies(&hits)).pseudo_values().into_iter().collect();
+            prop_assert!((jackknife.standard_error().unwrap() - direct.standard_error().unwrap()).abs() < 1e-6);
+        }
+    }
 }

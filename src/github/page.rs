@@ -1,0 +1,26 @@
+//! The HTML page of a run, as an artifact that the report links to.
+
+use super::api::{Failure, Result};
+use super::{Action, artifact};
+use crate::export::{HtmlOptions, html_page};
+use crate::report::Report;
+use crate::results::Results;
+
+impl Action<'_> {
+    /// Uploads the page, and points the report's link at it in place of the job summary.
+    pub(super) async fn link_page(&self, report: &mut Report) -> Result<()> {
+        if self.job.is_enterprise_server() {
+            return Ok(());
+        }
+        let options = HtmlOptions { rows: self.inputs.rows };
+        let page = Results::load(&self.out().results()).and_then(|results| html_page(&results, &options));
+        let name = format!("eval-action-page-{}", self.inputs.key());
+        let id =
+            artifact::upload(&self.runtime, &name, "report.html", page.map_err(Failure::other)?.as_bytes())
+                .await?;
+        if let Some((run, id)) = self.job.link(self.job.run_id).zip(id) {
+            report.view.footer.relink(&run, &format!("{run}/artifacts/{id}"));
+        }
+        Ok(())
+    }
+}
