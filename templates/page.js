@@ -65,7 +65,7 @@ function menu(id, unchosen, names) {
 /** What is true of a row by the chosen metric, the most telling first. @param {Item} item */
 function kindsOf({ task, row }) {
   /** @type {Score | undefined} */
-  const score = row.scores[menus.metric.value ? task.metrics.indexOf(menus.metric.value) : 0];
+  const score = row.scores[Math.max(0, task.metrics.indexOf(menus.metric.value))];
   const hasFailed = row.answers.some(({ ending }) => ending === "failed" || ending === "unreached");
   return [score?.change, hasFailed && "failed", score?.wrong && "wrong"].filter((kind) => typeof kind === "string");
 }
@@ -208,7 +208,7 @@ function comparison(own, others) {
  */
 function diff(before, after) {
   // Scripts that are written without spaces are compared letter by letter.
-  const word = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Hangul}\p{N}\p{M}]+ *|.\p{M}* */gsu;
+  const word = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{sc=Arabic}\p{sc=Hebrew}\p{sc=Hangul}\p{N}\p{M}_]+ *|.\p{M}* */gsu;
   const words = [before, after].map((text) => [...(text.match(word) ?? [])]);
   const [a, b] = words.map((side) => side.map((one) => one.replace(/(?<=.) +$/su, "")));
   return common(a, b).map((kept, side) => {
@@ -282,4 +282,5 @@ byId("confusion").addEventListener("click", () => {
 });
 byId("more").addEventListener("click", showMore);
 search.addEventListener("input", refresh);
+menus.metric.value = menus.metric.dataset.worst ?? "";
 refresh();

@@ -220,8 +220,7 @@ fn the_action_links_its_page_and_survives_a_failed_upload() {
         page().contains("exact_match") && !page().contains("a private answer") && !page().contains("\"q2\"")
     );
 
-    let outcome =
-        github.pull_request(&project).with("ACTIONS_RUNTIME_TOKEN", "").run().expect(0, "passed");
+    let outcome = github.pull_request(&project).with("ACTIONS_RUNTIME_TOKEN", "").run().expect(0, "passed");
     assert_holds(&outcome.log, &["::warning::the page of results was not uploaded"]);
     assert_holds(&comment(), &["/actions/runs/3)"]);
 }

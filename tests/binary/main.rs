@@ -13,10 +13,10 @@ mod config;
 mod data;
 mod events;
 mod examples;
+mod exports;
 mod formats;
 #[cfg(target_os = "linux")]
 mod limits;
-mod exports;
 #[cfg(unix)]
 mod own_app;
 mod provider;

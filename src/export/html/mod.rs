@@ -20,6 +20,7 @@ use crate::results::Results;
 use crate::source::unix_line_breaks;
 use crate::text::count;
 use crate::verdict::Verdict;
+use crate::verdict::gate::Status;
 
 const PAGE: &str = include_str!("../../../templates/page.html.j2");
 const STYLE: &str = include_str!("../../../templates/page.css");
@@ -54,6 +55,9 @@ pub fn html_page(results: &Results, options: &HtmlOptions) -> Result<String> {
     );
     let rows = serde_json::to_string(&rows::of(&digest, *options))
         .map_err(|error| Error::Template(error.to_string()))?;
+    let fallen =
+        digest.scores.iter().filter(|score| score.status < Status::Removed && !score.scale.is_spend());
+    let worst = fallen.min_by_key(|score| score.status);
     let context = json!({
         "policy": policy,
         "style": style,
@@ -70,6 +74,7 @@ pub fn html_page(results: &Results, options: &HtmlOptions) -> Result<String> {
         "differences": plots::differences(&digest),
         "slices": plots::slices(&digest),
         "confusions": confusions,
+        "worst_metric": worst.map_or("", |score| &score.metric),
         // With no `<` in it, nothing in the data can end its element.
         "rows": rows.replace('<', "\\u003c"),
     });
