@@ -19,13 +19,17 @@ impl Recipe for ExactMatch {
     }
 }
 
+/// A hit if the scorer reads the answer as it reads a reference. None if it can read no reference.
+pub fn same_reading(scorer: &impl Scorer, sample: &Sample) -> Option<Tally> {
+    let mut references = sample.references.iter().filter_map(|text| scorer.reading(text)).peekable();
+    references.peek()?;
+    let answer = sample.answer.and_then(|answer| scorer.reading(answer));
+    Some(hit(answer.is_some_and(|answer| references.any(|reference| reference == answer))))
+}
+
 impl Scorer for ExactMatch {
     fn score(&self, sample: &Sample) -> Option<Tally> {
-        let matches = |answer: &str| {
-            let answer = self.0.apply(answer);
-            sample.references.iter().any(|reference| self.0.apply(reference) == answer)
-        };
-        Some(hit(sample.answer.is_some_and(matches)))
+        same_reading(self, sample)
     }
 
     fn reading(&self, text: &str) -> Option<String> {

@@ -17,6 +17,8 @@ mod exports;
 mod formats;
 #[cfg(target_os = "linux")]
 mod limits;
+mod metric_values;
+mod metrics;
 #[cfg(unix)]
 mod own_app;
 mod provider;

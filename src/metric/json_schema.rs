@@ -1,0 +1,91 @@
+//! `json_schema`: the answer is JSON of a given shape.
+
+use jsonschema::{Draft, Validator};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Definition, Recipe, References, Rows, Sample, Scorer, Tally, extract, hit};
+use crate::error::{Error, Result};
+use crate::text::shorten;
+
+pub const DEFINITION: Definition =
+    Definition::new::<Options>("json_schema", "The answer is JSON, and fits `schema` if there is one");
+
+/// Keywords that check nothing, and are not meant to.
+const ANNOTATIONS: &str = "$comment $defs $id $vocabulary default deprecated description discriminator example \
+    examples nullable propertyOrdering readOnly title writeOnly";
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+struct Options {
+    /// A JSON Schema, written out or as JSON text. Without it, any JSON fits.
+    schema: Option<Value>,
+    /// The JSON may stand in a code fence.
+    allow_fence: bool,
+    /// The answer is right when it does not fit.
+    negate: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { schema: None, allow_fence: true, negate: false }
+    }
+}
+
+struct Shape {
+    validator: Validator,
+    allow_fence: bool,
+    negate: bool,
+}
+
+impl Recipe for Options {
+    fn references(&self) -> References {
+        References::Unused
+    }
+
+    fn scorer(&self, _: &Rows) -> Result<Box<dyn Scorer>> {
+        let schema = match self.schema.clone().unwrap_or(Value::Bool(true)) {
+            Value::String(text) => serde_json::from_str(&text).map_err(|error| {
+                Error::Config(format!(
+                    "`schema` is no JSON: {error}. For a file, write `!include schema.json`"
+                ))
+            })?,
+            schema => schema,
+        };
+        let options = jsonschema::options().offline().should_validate_formats(true);
+        let validator = options.build(&schema).map_err(|error| {
+            let (place, fault) = (error.instance_path(), shorten(&error.to_string(), 200));
+            Error::Config(format!(
+                "`schema{place}` is no valid JSON Schema: {fault}. Correct it, with all that it refers to inside it"
+            ))
+        })?;
+        if let Some(key) = unknown_keyword(&schema, Draft::default().detect(&schema)) {
+            return Err(Error::Config(format!(
+                "`schema` holds `{key}`, which is no keyword of its JSON Schema draft and would check nothing. \
+                 Correct it, move it under `properties`, or name it `x-{key}`"
+            )));
+        }
+        Ok(Box::new(Shape { validator, allow_fence: self.allow_fence, negate: self.negate }))
+    }
+}
+
+/// JSON Schema ignores what it does not know, so with `requried` or `{age: integer}` every answer would pass.
+fn unknown_keyword(schema: &Value, draft: Draft) -> Option<&String> {
+    let is_known = |key: &str| {
+        draft.is_known_keyword(key)
+            || key.starts_with("x-")
+            || ANNOTATIONS.split(' ').any(|known| known == key)
+    };
+    let own = schema.as_object()?.keys().find(|key| !is_known(key));
+    own.or_else(|| draft.subresources_of(schema).find_map(|part| unknown_keyword(part, draft)))
+}
+
+impl Scorer for Shape {
+    fn score(&self, sample: &Sample) -> Option<Tally> {
+        let fits = |answer| {
+            extract::json(answer, self.allow_fence).is_some_and(|json| self.validator.is_valid(&json))
+        };
+        Some(hit(sample.answer.map(fits) == Some(!self.negate)))
+    }
+}
