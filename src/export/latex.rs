@@ -70,7 +70,7 @@ pub fn latex_table(results: &Results, options: &LatexOptions) -> Result<String> 
             label.map(|label| format!("\\label{{{}}}", label.replace(|letter| !is_safe(letter), "-"))),
         );
         let notes = table.notes(&tabular);
-        lines.extend([tabular].into_iter().chain(notes).chain(["\\end{table}".into()]));
+        lines.extend(["\\smallskip".into(), tabular].into_iter().chain(notes).chain(["\\end{table}".into()]));
     } else {
         lines.push(tabular);
     }

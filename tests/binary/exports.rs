@@ -221,6 +221,6 @@ fn the_action_links_its_page_and_survives_a_failed_upload() {
     );
 
     let outcome = github.pull_request(&project).with("ACTIONS_RUNTIME_TOKEN", "").run().expect(0, "passed");
-    assert_holds(&outcome.log, &["::warning::the page of results was not uploaded"]);
+    assert_holds(&outcome.log, &["::warning title=eval-action::the page of results was not uploaded"]);
     assert_holds(&comment(), &["/actions/runs/3)"]);
 }
