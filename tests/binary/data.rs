@@ -260,3 +260,19 @@ fn each_conversation_is_checked() {
         project.run("run").refused(&["line 2", fault]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn the_workbook_and_text_to_sql_examples_run_with_no_key() {
+    for (example, rows, value) in [("workbook", 24, 21.0 / 24.0), ("text-to-sql", 10, 0.8)] {
+        let mut project = Project::new(&Model::echo());
+        project.variables.retain(|(name, _)| name == "PATH");
+        let config = format!("{}/examples/{example}/eval.yaml", env!("CARGO_MANIFEST_DIR"));
+        let output = project.command("run").arg(config).output().unwrap();
+        let outcome = project.outcome(output, ".eval").expect(0, "no_baseline");
+        assert_eq!(
+            (outcome.score()["rows"].as_u64(), outcome.score()["value"].as_f64()),
+            (Some(rows), Some(value))
+        );
+    }
+}

@@ -21,7 +21,7 @@ fn with_data(name: &str, content: impl AsRef<[u8]>) -> Project {
     let project = Project::new(&Model::echo());
     project.write(name, content);
     let rest = "mapping: {input: q, expected: a}\nmodels: [{outputs: a}]\nmetrics: [exact_match]";
-    project.write("eval.yaml", format!("dataset: {{path: {name}, encoding: utf-8}}\n{rest}"));
+    project.write("eval.yaml", format!("dataset: {name}\n{rest}"));
     project
 }
 
@@ -32,6 +32,26 @@ fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
         archive.write_all(content.as_bytes()).unwrap();
     }
     archive.finish().unwrap().into_inner()
+}
+
+/// Excel stores a text once, however many cells hold it.
+fn one_text_in_many_cells() -> Vec<u8> {
+    let relation = |kind: &str, target: &str| {
+        let kind = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{kind}");
+        format!(r#"<Relationships><Relationship Id="r1" Type="{kind}" Target="{target}"/></Relationships>"#)
+    };
+    let row = |texts: [u8; 2]| {
+        format!("<row>{}</row>", texts.map(|text| format!(r#"<c t="s"><v>{text}</v></c>"#)).concat())
+    };
+    let texts = ["q", "a", &"x".repeat(MIB)].map(|text| format!("<si><t>{text}</t></si>")).concat();
+    let rows = row([0, 1]) + &row([2, 2]).repeat(600);
+    zipped(&[
+        ("_rels/.rels", &relation("officeDocument", "xl/workbook.xml")),
+        ("xl/_rels/workbook.xml.rels", &relation("worksheet", "worksheets/s.xml")),
+        ("xl/workbook.xml", r#"<workbook><sheets><sheet name="s" r:id="r1"/></sheets></workbook>"#),
+        ("xl/sharedStrings.xml", &format!("<sst>{texts}</sst>")),
+        ("xl/worksheets/s.xml", &format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
+    ])
 }
 
 /// A sheet with a header, and these rows below it.
@@ -93,6 +113,7 @@ fn a_workbook_past_a_limit_is_refused() {
     let far_cell = ods_row(1_000_000, "") + &ods_row(1, &(ods_cell(90, "") + &ods_cell(1, "x")));
     for (name, content, words) in [
         ("a.xlsx", far_corner, &["row 1048576", "100,000,000 cells"][..]),
+        ("a.xlsx", one_text_in_many_cells(), &["MiB of text"]),
         ("a.xlsx", bomb, &["unpacks to over 128 MiB"]),
         ("a.ods", open_document(&ods_row(1_000_000, &ods_cell(90, "x"))), &["20,000,000 cells"]),
         ("a.ods", open_document(&far_cell), &["20,000,000 cells"]),

@@ -15,6 +15,7 @@ mod events;
 mod examples;
 mod exports;
 mod formats;
+mod init;
 #[cfg(target_os = "linux")]
 mod limits;
 mod metric_values;

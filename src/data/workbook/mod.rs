@@ -13,6 +13,9 @@ use super::{Sheet, Table, limits};
 use crate::error::{Error, Result};
 use crate::text::{some_of, suggest};
 
+/// Before more than this is held, the whole sheet's text is measured.
+const TEXT_WORTH_MEASURING: usize = 64 * crate::source::MIB;
+
 type Workbook<'a> = Sheets<Cursor<&'a [u8]>>;
 /// A cell, after its row and column, both counted from 0.
 type Placed = ((u32, u32), Cell);
@@ -27,7 +30,7 @@ pub fn read(bytes: &[u8], sheet: Option<&Sheet>, selection: Selection) -> Result
     let first_visible =
         workbook.sheets_metadata().iter().position(|sheet| sheet.visible == SheetVisible::Visible);
     let name = choose_sheet(&names, sheet.unwrap_or(&Sheet::Index(first_visible.unwrap_or(0))))?;
-    let table = read_sheet(&mut workbook, name, selection).map_err(|error| match names.len() {
+    let table = read_sheet(&mut workbook, bytes, name, selection).map_err(|error| match names.len() {
         1 => error,
         _ => error.at(format!("sheet `{name}` (`dataset.sheet` chooses among {})", some_of(&names, 10))),
     })?;
@@ -69,17 +72,17 @@ fn choose_sheet<'a>(names: &'a [String], sheet: &Sheet) -> Result<&'a String> {
     })
 }
 
-fn read_sheet(workbook: &mut Workbook, name: &str, selection: Selection) -> Result<Table> {
+fn read_sheet(workbook: &mut Workbook, bytes: &[u8], name: &str, selection: Selection) -> Result<Table> {
     // Only .xlsx can be read a cell at a time, without holding the columns that are not wanted.
     if let Sheets::Xlsx(workbook) = workbook {
-        let mut reader = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
-        let records = std::iter::from_fn(|| reader.next_cell_with_formula_metadata().transpose());
-        let cells = records.filter_map(|record| match record {
-            Ok(record) => {
-                let cell = value::cell(&Data::from(record.value), record.formula.is_some())?;
-                Some(Ok((record.pos, cell)))
+        let mut text = 0;
+        let cells = streamed(workbook, name)?.map(|placed| {
+            let (placed, was_little) = (placed?, text < TEXT_WORTH_MEASURING);
+            text += placed.1.text().len();
+            if was_little && text >= TEXT_WORTH_MEASURING {
+                check_text(bytes, name)?;
             }
-            Err(error) => Some(Err(unreadable(error))),
+            Ok(placed)
         });
         return table(Rows::new(cells), selection);
     }
@@ -92,6 +95,27 @@ fn read_sheet(workbook: &mut Workbook, name: &str, selection: Selection) -> Resu
         Some(Ok((at, value::cell(value, has_formula)?)))
     });
     table(Rows::new(cells), selection)
+}
+
+fn streamed(workbook: &mut Xlsx<Cursor<&[u8]>>, name: &str) -> Result<impl Iterator<Item = Result<Placed>>> {
+    let mut reader = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
+    let records = std::iter::from_fn(move || reader.next_cell_with_formula_metadata().transpose());
+    Ok(records.filter_map(|record| match record {
+        Ok(record) => {
+            Some(Ok((record.pos, value::cell(&Data::from(record.value), record.formula.is_some())?)))
+        }
+        Err(error) => Some(Err(unreadable(error))),
+    }))
+}
+
+/// Goes through an .xlsx sheet once more, and keeps nothing.
+fn check_text(bytes: &[u8], name: &str) -> Result<()> {
+    let mut workbook = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
+    let mut text = 0;
+    streamed(&mut workbook, name)?.try_for_each(|placed| {
+        text += placed?.1.text().len();
+        limits::check_text(text)
+    })
 }
 
 fn table(mut rows: impl Iterator<Item = Result<Row>>, selection: Selection) -> Result<Table> {
@@ -126,12 +150,11 @@ struct Rows<I: Iterator> {
     cells: std::iter::Peekable<std::iter::Fuse<I>>,
     last: Option<(u32, u32)>,
     width: usize,
-    text: usize,
 }
 
 impl<I: Iterator<Item = Result<Placed>>> Rows<I> {
     fn new(cells: I) -> Self {
-        Self { cells: cells.fuse().peekable(), last: None, width: 0, text: 0 }
+        Self { cells: cells.fuse().peekable(), last: None, width: 0 }
     }
 
     fn row(&mut self, first: Placed) -> Result<Row> {
@@ -143,11 +166,10 @@ impl<I: Iterator<Item = Result<Placed>>> Rows<I> {
                 return Err(unreadable("its cells are out of order"));
             }
             let column = at.1 as usize;
-            (self.width, self.text) = (self.width.max(column + 1), self.text + cell.text().len());
+            self.width = self.width.max(column + 1);
             limits::check_columns(self.width)?;
             limits::check_cells(row.number * self.width, limits::MOST_CELLS)
                 .map_err(|error| error.at(format!("row {}, column {}", row.number, column + 1)))?;
-            limits::check_text(self.text)?;
             row.cells.push((column, cell));
             next = self.cells.next_if(|cell| matches!(cell, Ok((at, _)) if at.0 == line)).transpose()?;
         }
