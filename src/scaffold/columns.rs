@@ -51,8 +51,8 @@ impl Columns {
         let likely: Vec<&str> =
             choices.input.iter().chain(&choices.expected).chain(&spellings).map(String::as_str).collect();
         let table = Table::read_expecting(WorkingTree::default().read(file)?, &spec, &likely)?;
-        let first = table.row(0).ok_or_else(|| Error::Data("there are no rows. Add at least one".into()));
-        let first = first.map_err(|error| error.at(&spec.path))?;
+        let no_rows = || Error::Data(format!("{}: there are no rows. Add at least one", place(&table)));
+        let first = table.row(0).ok_or_else(no_rows)?;
         let names: Vec<&String> =
             first.iter().filter(|(_, value)| !value.is_null()).map(|(name, _)| name).collect();
 
@@ -99,10 +99,9 @@ impl Columns {
         self.mapping.id = id;
         if self.serializer != Some(InputSerializer::Messages) {
             self.mapping.context = named(CONTEXTS).cloned().collect();
-            self.serializer = self.serializer.or(serializer(&self.table, &self.mapping.context)
-                .ok()
-                .flatten()
-                .and(Some(InputSerializer::JsonToString)));
+            if let Ok(Some(_)) = serializer(&self.table, &self.mapping.context) {
+                self.serializer = Some(InputSerializer::JsonToString);
+            }
         }
     }
 
@@ -160,13 +159,18 @@ fn known_name(
         [] => format!("no column has a name that is known to mean {part}"),
         several => format!("each of {} could hold {part}", listed(several)),
     };
-    let sheet = table.sheet.as_ref().map(|sheet| format!(" of sheet `{sheet}` (--sheet chooses another)"));
     Err(Error::Data(format!(
-        "{}: {doubt}. The columns{} are {}. Give the mapping with --input COLUMN and --expected COLUMN",
-        table.path,
-        sheet.unwrap_or_default(),
+        "{}: {doubt}. The columns are {}. Give the mapping with --input COLUMN and --expected COLUMN",
+        place(table),
         listed(&table.columns().iter().collect::<Vec<_>>())
     )))
+}
+
+fn place(table: &Table) -> String {
+    match &table.sheet {
+        Some(sheet) => format!("{}: sheet `{sheet}` (--sheet chooses another)", table.path),
+        None => table.path.clone(),
+    }
 }
 
 fn serializer(table: &Table, inputs: &[String]) -> Result<Option<InputSerializer>> {

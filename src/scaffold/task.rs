@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use super::columns::is_among;
 use crate::data::Dataset;
+use crate::metric::Normalizer;
 use crate::text::one_line;
 
 const LABEL_COLUMNS: &str = "label category intent class sentiment expected_label expected_category";
@@ -109,10 +110,10 @@ impl Task {
     }
 }
 
-/// The different answers in order, each in its first spelling, if they could be labels.
+/// The different answers in order, if they could be labels. Of spellings that score alike, the first stands.
 fn labels(answers: &[&str]) -> Vec<String> {
-    let mut seen = HashSet::new();
-    let distinct = answers.iter().filter(|answer| seen.insert(one_line(answer).to_lowercase()));
+    let (normalizer, mut seen) = (Normalizer::default(), HashSet::new());
+    let distinct = answers.iter().filter(|answer| seen.insert(normalizer.apply(answer)));
     let mut labels: Vec<String> = distinct.take(MOST_LABELS + 1).map(|label| (*label).to_owned()).collect();
     if labels.len() > MOST_LABELS || labels.iter().any(|label| label.chars().count() > LONGEST_LABEL) {
         return Vec::new();

@@ -56,6 +56,10 @@ fn a_spreadsheet_becomes_a_config_that_runs_and_the_readmes_workflow() {
 
     assert_eq!(project.run("run").expect(0, "no_baseline").score()["value"], 1.0);
     assert_holds(&model.take()[0].system, &["- no\n- refund"]);
+
+    project.edit("data/tickets.csv", "refund;de", "Refund.;de");
+    succeeded(project.run("init data/tickets.csv --force"));
+    assert_eq!(yaml(&project, "eval.yaml")["metrics"], config["metrics"]);
 }
 
 #[test]
