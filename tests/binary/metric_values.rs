@@ -210,3 +210,16 @@ fn scores_stay_between_0_and_1_under_any_weights() {
         assert_eq!(aggregator.score(&sum, 0.0), 0.0, "{name}: all was taken out again");
     }
 }
+
+#[test]
+fn every_option_shows_its_meaning_and_default() {
+    for name in EVERY_METRIC.split(", ") {
+        let schema = eval_action::metric::find(name).unwrap().schema();
+        for (key, option) in schema["properties"].as_object().unwrap() {
+            assert!(
+                option["description"].is_string() && option.get("default").is_some(),
+                "{name}.{key}: {option}"
+            );
+        }
+    }
+}
