@@ -10,8 +10,10 @@ pub const MOST_COLUMNS: usize = 16_384;
 pub const LONGEST_CELL: usize = 16 * MIB;
 /// Rows times columns, where only the filled cells take memory.
 pub const MOST_CELLS: usize = 100_000_000;
-/// The same for .xls and .ods, whose reader makes room for every empty cell too.
-pub const MOST_DENSE_CELLS: usize = 20_000_000;
+/// The same for .ods, whose reader makes room for every empty cell too.
+pub const MOST_ODS_CELLS: usize = 10_000_000;
+/// So does that of .xls, a format which ends at row 65,536.
+pub const MOST_XLS_CELLS: usize = 4_000_000;
 /// Below serde_json's own limit, so that whatever is read can be parsed again.
 pub const DEEPEST_JSON: usize = 100;
 

@@ -115,8 +115,8 @@ fn a_workbook_past_a_limit_is_refused() {
         ("a.xlsx", far_corner, &["row 1048576", "100,000,000 cells"][..]),
         ("a.xlsx", one_text_in_many_cells(), &["MiB of text"]),
         ("a.xlsx", bomb, &["unpacks to over 128 MiB"]),
-        ("a.ods", open_document(&ods_row(1_000_000, &ods_cell(90, "x"))), &["20,000,000 cells"]),
-        ("a.ods", open_document(&far_cell), &["20,000,000 cells"]),
+        ("a.ods", open_document(&ods_row(1_000_000, &ods_cell(90, "x"))), &["10,000,000 cells"]),
+        ("a.ods", open_document(&far_cell), &["10,000,000 cells"]),
         ("a.ods", open_document(&ods_row(1_000_000, &ods_cell(2, &"x".repeat(9000)))), &["MiB of text"]),
     ] {
         run_confined(&with_data(name, content)).refused(words);

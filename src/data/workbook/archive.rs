@@ -74,7 +74,7 @@ fn check_repeats(content: impl Read) -> Result<()> {
             _ => 0,
         };
         text = text.saturating_add(length.saturating_mul(sheet.copies));
-        limits::check_cells(sheet.cells().saturating_add(earlier_cells), limits::MOST_DENSE_CELLS)?;
+        limits::check_cells(sheet.cells().saturating_add(earlier_cells), limits::MOST_ODS_CELLS)?;
         limits::check_text(text)?;
         buffer.clear();
     }

@@ -50,9 +50,9 @@ fn open(bytes: &[u8]) -> Result<Workbook<'_>> {
         };
     }
     let mut options = XlsOptions::default();
-    options.max_cells = limits::MOST_DENSE_CELLS;
+    options.max_cells = limits::MOST_XLS_CELLS;
     Xls::new_with_options(file, options).map(Sheets::Xls).map_err(|error| match error {
-        XlsError::CellLimitExceeded { .. } => limits::too_many_cells(limits::MOST_DENSE_CELLS),
+        XlsError::CellLimitExceeded { .. } => limits::too_many_cells(limits::MOST_XLS_CELLS),
         other => unreadable(other),
     })
 }
