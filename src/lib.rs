@@ -25,6 +25,7 @@ mod schema;
 mod sync;
 mod text;
 
+mod jinja;
 pub mod secrets;
 pub mod source;
 pub mod stats;
@@ -35,8 +36,9 @@ pub mod call;
 
 pub mod runner;
 
-pub mod metric;
 pub mod solver;
+
+pub mod metric;
 
 pub mod config;
 

@@ -13,10 +13,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use shard::Shard;
-pub use trial::{Draw, Scoring, Trial, trials_of};
+pub use trial::{Aides, Draw, Trial, trials_of};
 
 use crate::call::{Call, Target};
-use crate::config::{GateSettings, Plan, StatisticsSettings, Task};
+use crate::config::{GateSettings, Origins, Plan, StatisticsSettings, Task};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::metric::{Metric, MetricSpec};
@@ -45,6 +45,9 @@ pub struct Results {
     pub commit: Option<String>,
     /// The config with its directives resolved and its secrets removed.
     pub config: serde_json::Value,
+    /// The file that each part of the config came from, by its key path.
+    #[serde(default)]
+    pub origins: Origins,
     /// How the verdict is decided.
     pub gate: GateSettings,
     /// The intervals, and how models are compared with each other.
@@ -68,7 +71,7 @@ pub enum State {
     Complete,
     /// Too little to trust.
     Incomplete,
-    /// One shard's first answers.
+    /// One shard's first answers, or the part that `--limit` or `--only` chose.
     Partial,
 }
 
@@ -124,25 +127,24 @@ impl Run {
 impl TaskResults {
     /// A task with no trials yet, and without secrets.
     fn planned(task: &Task, scrubber: &Scrubber) -> Self {
-        let clean = |text: &String| scrubber.clean(text).into_owned();
-        let run = |target: &Target| {
-            let mut target = Target { label: clean(&target.label), ..target.clone() };
-            let settings = target.model.iter_mut().flat_map(|model| model.settings.values_mut());
-            settings.for_each(|value| scrubber.scrub_json(value));
-            Run { target, trials: Vec::new(), base_trials: Vec::new(), base: None }
+        let run = |target: &Target| Run {
+            target: target.scrubbed(scrubber),
+            trials: Vec::new(),
+            base_trials: Vec::new(),
+            base: None,
         };
         let metric = |metric: &Metric| {
             let mut spec = metric.spec.clone();
             spec.options.values_mut().for_each(|value| scrubber.scrub_json(value));
+            spec.judge = spec.judge.map(|judge| judge.scrubbed(scrubber));
             spec
         };
         Self {
             key: task.key.clone(),
             dataset: task.dataset.scrubbed(scrubber).map_or_else(|| task.dataset.clone(), Arc::new),
-            prompt: PromptSpec {
-                system: task.prompt.system.as_ref().map(clean),
-                user: task.prompt.user.as_ref().map(clean),
-            },
+            prompt: task
+                .prompt
+                .map(&|text| scrubber.clean(text).into_owned(), &|model| model.scrubbed(scrubber)),
             metrics: task.metrics.iter().map(metric).collect(),
             runs: task.targets.iter().map(run).collect(),
         }
@@ -182,11 +184,12 @@ impl Results {
         Self {
             format: FORMAT,
             written_by: concat!("eval-action ", env!("CARGO_PKG_VERSION")).into(),
-            state: State::Incomplete,
+            state: if plan.is_narrowed { State::Partial } else { State::Incomplete },
             shard: None,
             started: Timestamp::now(),
             commit,
             config: plan.config.clone(),
+            origins: plan.origins.clone(),
             gate: plan.gate,
             statistics: plan.statistics.clone(),
             tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, &plan.scrubber)).collect(),
@@ -238,6 +241,9 @@ impl Results {
     pub fn check_complete(&self) -> Result<()> {
         match self.state {
             State::Complete => Ok(()),
+            State::Partial if self.shard.is_none() => Err(Error::Results(
+                "this run covered only a part, through `--limit` or `--only`. Run all of it, and use those results".into(),
+            )),
             State::Partial => Err(Error::Results(
                 "this is one shard of a run. Join the shards with `merge`, and use its results".into(),
             )),
@@ -261,7 +267,7 @@ impl Results {
     /// Every call in the file.
     pub fn calls(&self) -> impl Iterator<Item = &Arc<Call>> {
         let trials = self.runs().flat_map(|run| run.trials.iter().chain(&run.base_trials));
-        trials.flat_map(|trial| &trial.calls).chain(&self.other_calls)
+        trials.flat_map(Trial::all_calls).chain(&self.other_calls)
     }
 
     /// Every target's run, task by task.

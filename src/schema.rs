@@ -23,3 +23,16 @@ pub fn keys(schema: &Value) -> Vec<String> {
 pub fn keys_of<T: JsonSchema>() -> Vec<String> {
     keys(&of::<T>())
 }
+
+/// The schema of an object that takes the keys of all these, and no others.
+pub fn merged(parts: impl IntoIterator<Item = Value>) -> Value {
+    let (mut properties, mut required, mut description) = (serde_json::Map::new(), Vec::new(), None);
+    for part in parts {
+        properties.extend(part["properties"].as_object().cloned().unwrap_or_default());
+        required.extend(part["required"].as_array().cloned().unwrap_or_default());
+        description = description.or(part.get("description").cloned());
+    }
+    let mut schema = serde_json::json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+    description.into_iter().for_each(|description| schema["description"] = description);
+    schema
+}

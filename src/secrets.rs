@@ -85,6 +85,30 @@ impl Setting {
     }
 }
 
+/// The variables in a header's value: each `${VAR}`, and a `$VAR` that starts a word, as in `Bearer $TOKEN`.
+pub(crate) fn header_parts(value: &str) -> Vec<Setting> {
+    let starts_variable =
+        |&at: &usize| at == 0 || value[..at].ends_with(' ') || value[at..].starts_with("${");
+    let variables = value.match_indices('$').map(|(at, _)| at).filter(starts_variable);
+    let spaces = value.match_indices(' ').flat_map(|(at, _)| [at, at + 1]);
+    let cuts: Vec<usize> =
+        variables.chain(spaces).chain([0, value.len()]).collect::<BTreeSet<_>>().into_iter().collect();
+    cuts.windows(2).map(|ends| Setting(value[ends[0]..ends[1]].to_owned())).collect()
+}
+
+/// A header's value, with its variables looked up.
+pub(crate) fn resolve_header(value: &str, environment: &Environment) -> Result<String> {
+    let resolve =
+        |part: Setting| if part.variable().is_some() { part.resolve(environment) } else { Ok(part.0) };
+    header_parts(value.trim()).into_iter().map(resolve).collect()
+}
+
+/// Whether a header's name says that its value is a secret.
+pub(crate) fn is_secret_header(name: &str) -> bool {
+    is_secret_name(name)
+        || ["auth", "cookie", "signature"].iter().any(|part| name.to_lowercase().contains(part))
+}
+
 /// Replaces secret values in text.
 #[derive(Clone, Default)]
 pub struct Scrubber {
@@ -154,17 +178,12 @@ impl Scrubber {
 
     /// Removes secrets from every string in a JSON value.
     pub fn scrub_json(&self, value: &mut Value) {
-        visit_texts(value, "", &mut |_, text| self.scrub(text));
-    }
-}
-
-/// Visits each string in a JSON value, with the key that it stands under.
-pub(crate) fn visit_texts(value: &mut Value, key: &str, visit: &mut dyn FnMut(&str, &mut String)) {
-    match value {
-        Value::String(text) => visit(key, text),
-        Value::Array(items) => items.iter_mut().for_each(|item| visit_texts(item, key, visit)),
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, item)| visit_texts(item, key, visit)),
-        _ => {}
+        match value {
+            Value::String(text) => self.scrub(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_json(field)),
+            _ => {}
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod fingerprint;
 mod http;
 mod price;
 pub(crate) mod provider;
+pub(crate) mod service;
 mod target;
 
 use std::sync::Arc;
@@ -47,18 +48,21 @@ impl Role {
 }
 
 /// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     /// Who speaks.
     pub role: Role,
     /// What they say.
     pub content: String,
+    /// What else a service said with it, and wants back.
+    #[serde(flatten, skip_deserializing)]
+    pub extra: Option<Box<Map<String, Value>>>,
 }
 
 impl Message {
     /// A turn.
     pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
+        Self { role, content: content.into(), extra: None }
     }
 }
 
@@ -88,8 +92,9 @@ impl Request {
     /// The fingerprint of asking this of a target, on one occasion.
     pub fn fingerprint(&self, target: Fingerprint, occasion: &[u8]) -> Fingerprint {
         let turns = self.messages.iter().flat_map(|message| [message.role.name(), &message.content]);
-        let rest = (!self.arguments.is_empty() || self.schema.is_some())
-            .then(|| serde_json::json!([self.arguments, self.schema]).to_string());
+        let extras: Vec<_> = self.messages.iter().filter_map(|message| message.extra.as_ref()).collect();
+        let rest = (!self.arguments.is_empty() || self.schema.is_some() || !extras.is_empty())
+            .then(|| serde_json::json!([self.arguments, self.schema, extras]).to_string());
         let texts = turns.chain(rest.as_deref()).map(str::as_bytes);
         Fingerprint::of([target.as_ref(), occasion].into_iter().chain(texts))
     }
@@ -143,6 +148,9 @@ pub struct Reply {
     /// Whether the model refused the default temperature, and was asked without one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub temperature_dropped: bool,
+    /// What else a service said, such as a conversation's id. It gets this back in later turns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extra: Option<Box<Map<String, Value>>>,
 }
 
 impl From<String> for Reply {
@@ -191,6 +199,14 @@ impl Call {
         match &self.outcome {
             Outcome::Answered(reply) => Some(reply),
             _ => None,
+        }
+    }
+
+    /// Why there is no answer, if there is none.
+    pub fn trouble(&self) -> Option<&str> {
+        match &self.outcome {
+            Outcome::Answered(_) => None,
+            Outcome::Rejected(reason) | Outcome::Failed(reason) | Outcome::Unreached(reason) => Some(reason),
         }
     }
 
@@ -246,6 +262,8 @@ pub struct Attempt {
     pub timeout: Duration,
     /// Where a program's standard error goes.
     pub log: Log,
+    /// Whether the request gets no further attempt.
+    pub is_last: bool,
 }
 
 /// Something that answers requests. Pacing, retries and reuse are the runner's job.

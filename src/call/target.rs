@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Backend, ChatModel, Fingerprint, Price, Reply};
+use crate::secrets::Scrubber;
 
 /// What decides a target's behaviour, and so whether reuse could hide a change.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +38,9 @@ pub struct Target {
     /// The user's own price, which overrules any other.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub price: Option<Price>,
+    /// Whether it is given the row's columns by name, besides the prompt.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_columns: bool,
     /// Where its answers come from in this run.
     #[serde(skip)]
     pub answers: Answers,
@@ -45,7 +49,16 @@ pub struct Target {
 impl Target {
     /// A target that is no provider's model, and is asked once a row.
     pub fn new(label: impl Into<String>, identity: Fingerprint, trust: Trust, answers: Answers) -> Self {
-        Self { label: label.into(), identity, trust, repeats: 1, model: None, price: None, answers }
+        Self {
+            label: label.into(),
+            identity,
+            trust,
+            repeats: 1,
+            model: None,
+            price: None,
+            takes_columns: false,
+            answers,
+        }
     }
 
     /// The way to ask it, unless its answers are recorded or stored.
@@ -54,6 +67,17 @@ impl Target {
             Answers::Asked(access) => Some(access),
             _ => None,
         }
+    }
+
+    /// A copy without secrets.
+    pub fn scrubbed(&self, scrubber: &Scrubber) -> Self {
+        let mut copy = self.clone();
+        scrubber.scrub(&mut copy.label);
+        copy.model
+            .iter_mut()
+            .flat_map(|model| model.settings.values_mut())
+            .for_each(|value| scrubber.scrub_json(value));
+        copy
     }
 
     /// What a reply cost, in US dollars, if that is known.
@@ -87,4 +111,11 @@ pub struct Access {
     pub concurrency: Option<usize>,
     /// How many requests may start in a minute.
     pub requests_per_minute: Option<f64>,
+}
+
+impl Access {
+    /// A backend that shares its limits only with those of the same identity.
+    pub fn new(backend: Arc<dyn Backend>, identity: Fingerprint) -> Self {
+        Self { backend, account: identity, pool: identity, concurrency: None, requests_per_minute: None }
+    }
 }

@@ -28,12 +28,13 @@ pub struct Arguments {
     exporting: Exporting,
 }
 
-pub fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
+pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
     let (baseline, results) = (load_baseline(&arguments.baseline)?, Results::load(&arguments.results)?);
     let (acceptances, scrubber) =
         (acceptances(arguments.accept.as_deref()), Scrubber::new(environment, &[])?);
     let (results, report) =
         pipeline::compare(&baseline, results, &acceptances, &Presentation::default(), scrubber)
+            .await
             .map_err(|error| error.at(arguments.results.display()))?;
     let out = OutFolder(arguments.out.clone());
     arguments.exporting.prepare(&out.0, None, results.tasks.iter().map(|task| &task.dataset.path))?;

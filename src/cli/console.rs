@@ -25,7 +25,7 @@ pub fn log(text: &str) {
     write_lines(std::io::stderr().lock(), text);
 }
 
-/// Prints a workflow command that we built ourselves.
+/// Prints what we built ourselves, such as a workflow command, exactly as it is.
 pub fn command(line: &str) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
@@ -77,7 +77,7 @@ impl Progress {
                     log(&format!("{}: {}", bar.message(), count(trials, "answer")));
                 }
             }
-            Event::Done => {
+            Event::Done { .. } => {
                 bar.inc(1);
                 let mut last_line = lock(&self.last_line);
                 if last_line.elapsed() >= LOG_INTERVAL && bar.is_hidden() {

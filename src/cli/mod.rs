@@ -2,13 +2,16 @@
 
 mod compare;
 mod console;
+mod estimate;
 mod export;
 mod github;
 mod init;
 mod merge;
+mod reference;
 mod remap;
 mod run;
 mod show;
+mod validate;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -41,6 +44,10 @@ struct Cli {
 enum Command {
     /// Evaluate, compare with a baseline, and write the results and the report
     Run(run::Arguments),
+    /// Check the config and the data, and show a prompt, with no request
+    Validate(validate::Arguments),
+    /// Predict a run's requests, tokens, cost and time, with no request
+    Estimate(estimate::Arguments),
     /// Compare two results files, with no request
     Compare(compare::Arguments),
     /// Join the shards of a run, then retest and report as `run` does
@@ -53,6 +60,18 @@ enum Command {
     Remap(remap::Arguments),
     /// Write a run's results as a workbook, a LaTeX table, a page and more
     Export(export::Arguments),
+    /// List the metrics, or explain one's options
+    Metrics {
+        /// The metric to explain
+        name: Option<String>,
+    },
+    /// Print the config's JSON Schema
+    Schema,
+    /// Print the completions for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// What the GitHub Action runs; it reads its inputs from the environment
     Github,
 }
@@ -64,7 +83,12 @@ pub fn main() -> ExitCode {
     let work = async {
         match command {
             Command::Run(arguments) => run::run(arguments, &environment).await,
-            Command::Compare(arguments) => compare::run(&arguments, &environment),
+            Command::Compare(arguments) => compare::run(&arguments, &environment).await,
+            Command::Validate(arguments) => validate::run(&arguments, &environment),
+            Command::Estimate(arguments) => estimate::run(&arguments, &environment).await,
+            Command::Metrics { name } => reference::metrics(name.as_deref()),
+            Command::Schema => Ok(reference::schema()),
+            Command::Completions { shell } => Ok(reference::completions(shell)),
             Command::Merge(arguments) => merge::run(arguments, &environment).await,
             Command::Show(arguments) => show::run(&arguments, &environment).await,
             Command::Init(arguments) => init::run(arguments, &environment),

@@ -1,5 +1,6 @@
 //! `eval-action run`.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -21,6 +22,8 @@ pub struct Arguments {
     config: PathBuf,
     #[command(flatten)]
     comparing: Comparing,
+    #[command(flatten)]
+    narrowing: Narrowing,
     /// Reuse no earlier answer
     #[arg(long, conflicts_with = "resume")]
     fresh: bool,
@@ -28,8 +31,25 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     resume: Option<Option<PathBuf>>,
     /// Collect only the first answers of one part, for `merge`
-    #[arg(long, value_name = "I/N", conflicts_with_all = ["base", "accept", "export"])]
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["base", "accept", "export", "limit", "only"])]
     shard: Option<Shard>,
+}
+
+/// The options that choose a part of a config.
+#[derive(Args)]
+pub struct Narrowing {
+    /// Take only the first N rows of each task. Such a run is never a baseline
+    #[arg(long, value_name = "N")]
+    limit: Option<NonZeroUsize>,
+    /// Take only this task or model, by its key or label. It may be given several times
+    #[arg(long, value_name = "KEY")]
+    only: Vec<String>,
+}
+
+impl Narrowing {
+    pub fn apply(&self, plan: Plan) -> Result<Plan> {
+        plan.narrowed(&self.only, self.limit.map(NonZeroUsize::get))
+    }
 }
 
 /// The options that `run` and `merge` share.
@@ -52,7 +72,7 @@ pub struct Comparing {
 }
 
 pub async fn run(arguments: Arguments, environment: &Environment) -> Result<u8> {
-    let plan = load_plan(&arguments.config, environment)?;
+    let plan = arguments.narrowing.apply(load_plan(&arguments.config, environment)?)?;
     let reuse = match arguments.resume {
         _ if arguments.fresh => Reuse::Fresh,
         Some(file) => Reuse::Resume(file),

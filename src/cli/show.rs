@@ -8,7 +8,7 @@ use super::console::{self, Progress};
 use super::{DEFAULT_CONFIG, DEFAULT_OUT, INTERRUPTED, interruption, load_plan};
 use crate::error::Result;
 use crate::pipeline::{self, OutFolder};
-use crate::report::row_in_full;
+use crate::report::{Inspection, row_in_full};
 use crate::results::Results;
 use crate::secrets::Environment;
 use crate::verdict::Verdict;
@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Ask each target this many more times. Nothing is stored
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     ask: u16,
+    /// Look only at this task or model
+    #[arg(long, value_name = "KEY")]
+    only: Vec<String>,
     /// The config
     #[arg(long, value_name = "FILE", default_value = DEFAULT_CONFIG)]
     config: PathBuf,
@@ -32,25 +35,28 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
-    let plan = load_plan(&arguments.config, environment)?;
+    let plan = load_plan(&arguments.config, environment)?.narrowed(&arguments.only, None)?;
     let last_run = Some(OutFolder(arguments.out.clone()).results()).filter(|path| path.exists());
     let [baseline, last_run] =
         [&arguments.baseline, &last_run].map(|path| path.as_deref().map(Results::load).transpose());
     let (baseline, last_run, progress) = (baseline?, last_run?, Progress::new());
     let observer = progress.observer();
     let stored = (baseline.as_ref(), last_run.as_ref());
-    let inspection = tokio::select! {
+    let inspections = tokio::select! {
         found = pipeline::inspect(&plan, &arguments.row, stored, arguments.ask, &observer) => found?,
         () = interruption() => return Ok(INTERRUPTED),
     };
     progress.finish();
-    console::print(&plan.scrubber.clean(&row_in_full(&inspection)));
-    if inspection.answers.is_empty() {
+    let titled = |inspection: &Inspection| match plan.tasks.len() {
+        1 => row_in_full(inspection),
+        _ => format!("Task {}\n{}", inspection.task.key, row_in_full(inspection)),
+    };
+    console::print(&plan.scrubber.clean(&inspections.iter().map(titled).collect::<Vec<_>>().join("\n\n")));
+    let last = inspections.iter().flat_map(|inspection| &inspection.answers).last();
+    if last.is_none() {
         console::print("\nNo answer to this row is stored here. Add `--ask 5` to ask it five times.");
     }
-    let was_unreached = inspection
-        .answers
-        .last()
-        .is_some_and(|(_, trials)| trials.iter().all(|trial| trial.unreached().is_some()));
+    let was_unreached =
+        last.is_some_and(|(_, answers)| answers.iter().all(|answer| answer.trial.unreached().is_some()));
     Ok(if arguments.ask > 0 && was_unreached { Verdict::Incomplete.exit_code(false) } else { 0 })
 }

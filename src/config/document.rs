@@ -1,6 +1,6 @@
 //! A YAML config with its directives resolved, which remembers the file that each part came from.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -16,19 +16,28 @@ use crate::text::{in_plain_words, suggest};
 const MOST_REFERENCES: usize = 10_000;
 const DEEPEST_REFERENCE: usize = 32;
 
+/// Files by key path.
+pub type Origins = BTreeMap<String, PathBuf>;
+
+#[derive(Clone)]
 pub struct Document {
     pub value: Value,
     /// The file behind each key path that a `$ref` filled, and behind the empty path.
-    origins: HashMap<String, PathBuf>,
+    pub origins: Origins,
 }
 
 impl Document {
     pub fn load(source: &dyn Source, path: &Path) -> Result<Self> {
-        let origins = HashMap::from([(String::new(), path.to_owned())]);
+        let origins = Origins::from([(String::new(), path.to_owned())]);
         let mut loader =
             Loader { source, origins, open: Vec::new(), references: 0, weight: Weight::default() };
         let value = loader.file(path, "")?;
         Ok(Self { value, origins: loader.origins })
+    }
+
+    /// A config that was made in memory, and that reads files as if it stood at `path`.
+    pub fn of_value(value: Value, path: &Path) -> Self {
+        Self { value, origins: Origins::from([(String::new(), path.to_owned())]) }
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -44,7 +53,7 @@ impl Document {
 
 struct Loader<'a> {
     source: &'a dyn Source,
-    origins: HashMap<String, PathBuf>,
+    origins: Origins,
     open: Vec<PathBuf>,
     references: usize,
     weight: Weight,
@@ -107,7 +116,11 @@ impl Loader<'_> {
                     .collect::<Result<_>>()?
             }
             Yaml::Mapping(mut entries) => {
-                let referred = entries.shift_remove("$ref").map(|name| named(&name, "$ref")).transpose()?;
+                // A JSON Schema's reference to a part of itself names no file.
+                let is_inner =
+                    entries.get("$ref").and_then(Yaml::as_str).is_some_and(|name| name.starts_with('#'));
+                let referred = if is_inner { None } else { entries.shift_remove("$ref") };
+                let referred = referred.map(|name| named(&name, "$ref")).transpose()?;
                 let mut fields = Map::new();
                 for (key, value) in entries {
                     let key = key
@@ -150,6 +163,7 @@ impl Loader<'_> {
 }
 
 /// A part of a config, which knows its place for error messages.
+#[derive(Clone)]
 pub struct Node<'a> {
     document: &'a Document,
     path: String,
@@ -224,6 +238,31 @@ impl<'a> Node<'a> {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// That folder, seen from the config's own, unless the two are the same.
+    pub fn subfolder(&self, key_path: &str) -> Option<String> {
+        let (own, folder) = (tidy(folder_of(self.document.file_of(""))), tidy(self.folder(key_path)));
+        (own != folder)
+            .then(|| folder.strip_prefix(own).unwrap_or(&folder).to_string_lossy().replace('\\', "/"))
+    }
+
+    /// Fails on a key that is not among these.
+    pub fn check_keys(&self, valid: &[impl AsRef<str>]) -> Result<()> {
+        let valid = || valid.iter().map(AsRef::as_ref);
+        let mut keys = self.value.as_object().into_iter().flat_map(|fields| fields.keys());
+        keys.find(|key| !valid().any(|name| name == *key))
+            .map_or(Ok(()), |key| Err(self.unknown_key(key, valid())))
+    }
+
+    /// The value under a key, read as a `T`, unless it is absent or null.
+    pub fn optional<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.get(key).map(|node| node.parse()).transpose()
+    }
+
+    /// The node under a key that has to be there.
+    pub fn required(&self, key: &str) -> Result<Node<'a>> {
+        self.get(key).ok_or_else(|| self.error_at("", format!("`{key}` is missing. Add it")))
     }
 
     /// The folder that paths under a key are relative to: that of the file which holds the key.

@@ -58,9 +58,9 @@ impl FieldSettings {
             None => Self::default(),
         };
         Ok(Self {
-            field_map: own(root, "field_map")?.or(beside.field_map),
-            input_serializer: own(root, "input_serializer")?.or(beside.input_serializer),
-            system_prompt: own(root, "system_prompt")?.or(beside.system_prompt),
+            field_map: root.optional("field_map")?.or(beside.field_map),
+            input_serializer: root.optional("input_serializer")?.or(beside.input_serializer),
+            system_prompt: root.optional("system_prompt")?.or(beside.system_prompt),
         })
     }
 
@@ -86,10 +86,6 @@ impl FieldSettings {
     pub(super) fn system(&self) -> Option<String> {
         self.system_prompt.as_deref().map(|text| literal(text.trim()))
     }
-}
-
-fn own<T: serde::de::DeserializeOwned>(root: &Node, key: &str) -> Result<Option<T>> {
-    root.get(key).map(|node| node.parse()).transpose()
 }
 
 /// Where the settings would be, for data in a `benchmarks` folder.

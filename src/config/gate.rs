@@ -1,5 +1,6 @@
 //! A config's `gate`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::document::Node;
@@ -8,7 +9,7 @@ use crate::error::Result;
 pub const AS_A_SHARE: &str = ". Write it as a share: 0.02 is two points";
 
 /// How sure, and how strict, the verdict is.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct GateSettings {
     /// The chance that luck alone fails the build, over the whole report.

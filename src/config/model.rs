@@ -64,7 +64,6 @@ pub fn read(node: &Node, environment: &Environment, seed: Option<i64>) -> Result
 
 /// The same for a model of embeddings. It is asked with a message for each text, and answers with a JSON list:
 /// the cosine between the first text and each later one.
-#[expect(dead_code, reason = "no metric asks for embeddings yet")]
 pub fn read_embeddings(node: &Node, environment: &Environment) -> Result<(Target, Endpoint)> {
     let mut entry: ModelEntry = node.parse_or_short("id")?;
     let id = std::mem::take(&mut entry.id);
@@ -116,15 +115,10 @@ impl ModelEntry {
         settings.extend(self.named_settings(node));
         let model = ChatModel::new(provider, format, name, settings, &endpoint);
         let is_pinned = self.pinned.unwrap_or(place.is_hosted(provider, &endpoint, environment));
-        let target = Target {
-            label: name.to_owned(),
-            identity: model.identity(),
-            trust: if is_pinned { Trust::Pinned } else { Trust::Opaque },
-            repeats: 1,
-            price: self.price,
-            answers: Answers::Asked(model.access(provider, &endpoint)),
-            model: Some(model),
-        };
+        let trust = if is_pinned { Trust::Pinned } else { Trust::Opaque };
+        let target =
+            Target::new(name, model.identity(), trust, Answers::Asked(model.access(provider, &endpoint)));
+        let target = Target { price: self.price, model: Some(model), ..target };
         Ok((target, endpoint))
     }
 

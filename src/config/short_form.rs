@@ -2,140 +2,108 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::{Value, json};
 
+use super::checks::{check_data, check_distinct, check_spend_is_known, is_gated};
 use super::document::Node;
 use super::field_map::FieldSettings;
-use super::targets::{self, Targets};
-use super::{GateSettings, Plan, StatisticsSettings, Task, metrics, provider, read_dataset};
-use crate::call::{Target, Trust};
-use crate::data::{ColumnMapping, Dataset, Layout, Level, validate};
-use crate::error::{Error, Result};
+use super::targets::Defaults;
+use super::{Reader, Task, read_dataset, recorded};
+use crate::call::Target;
+use crate::data::{ColumnMapping, Dataset, Layout};
+use crate::error::Result;
 use crate::metric::{self, Metric, MetricSpec, References, Scale};
-use crate::runner::{RetrySettings, STARTING_CONCURRENCY};
-use crate::secrets::{Environment, Scrubber};
+use crate::runner::STARTING_CONCURRENCY;
 use crate::solver::{Prompt, PromptSpec};
-use crate::source::Source;
-use crate::text::some_of;
 
-const TASK_KEY: &str = "eval";
-const SECONDS_IN_A_DAY: f64 = 86_400.0;
+/// The keys of a task, besides those of [`Defaults`].
+pub const KEYS: [&str; 8] =
+    ["dataset", "mapping", "field_map", "input_serializer", "system_prompt", "prompt", "models", "metrics"];
 
-/// The keys with a leading underscore have several shapes, and are read one by one.
-#[derive(Deserialize)]
+/// What a target is told.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct RunConfig {
-    #[serde(rename = "dataset")]
-    _dataset: IgnoredAny,
-    mapping: Option<ColumnMapping>,
-    #[serde(rename = "field_map")]
-    _field_map: Option<IgnoredAny>,
-    #[serde(rename = "input_serializer")]
-    _input_serializer: Option<IgnoredAny>,
-    #[serde(rename = "system_prompt")]
-    _system_prompt: Option<IgnoredAny>,
-    #[serde(rename = "prompt")]
-    _prompt: Option<IgnoredAny>,
-    #[serde(rename = "models")]
-    _models: IgnoredAny,
-    #[serde(rename = "metrics")]
-    _metrics: Option<IgnoredAny>,
-    #[serde(rename = "gate")]
-    _gate: Option<IgnoredAny>,
-    #[serde(rename = "statistics")]
-    _statistics: Option<IgnoredAny>,
-    seed: Option<i64>,
-    concurrency: Option<usize>,
-    repeats: Option<u16>,
-    budget_usd: Option<f64>,
-    retry: Option<RetrySettings>,
+pub struct PromptEntry {
+    /// The system message, with {Column} placeholders.
+    system: Option<String>,
+    /// The user's message, with {Column} placeholders. By default it is the one input column.
+    user: Option<String>,
 }
 
-pub fn lower(
-    root: &Node,
-    source: &dyn Source,
-    environment: &Environment,
-    config: serde_json::Value,
-    scrubber: Scrubber,
-) -> Result<Plan> {
-    if !root.value.is_object() {
-        return Err(root.error_at("", "this is no config. It needs at least `dataset` and `models`"));
-    }
-    let run: RunConfig = root.parse()?;
-    check_numbers(root)?;
-    let gate = root.get("gate").map_or(Ok(GateSettings::default()), |gate| GateSettings::read(&gate))?;
-    let fields = FieldSettings::of_config(root, source)?;
-    let mut prompt: PromptSpec =
-        root.get("prompt").map_or(Ok(PromptSpec::default()), |prompt| read_prompt(&prompt))?;
-    prompt.system = prompt.system.or(fields.system());
-    let (model_nodes, metric_nodes) = (root.list("models"), root.list("metrics"));
-    let specs: Vec<MetricSpec> = metric_nodes.iter().map(metrics::read).collect::<Result<_>>()?;
-    check_distinct(&metric_nodes, specs.iter().map(|spec| &spec.label))?;
+impl Reader<'_> {
+    /// The task under `node`, put to `models`.
+    pub(super) fn short_task(
+        &mut self,
+        key: &str,
+        node: &Node,
+        models: &[Node],
+        defaults: Defaults,
+    ) -> Result<Task> {
+        let mut defaults = defaults.under(node)?;
+        let fields = FieldSettings::of_config(node, self.source)?;
+        let mut prompt =
+            node.get("prompt").map_or(Ok(PromptSpec::default()), |prompt| read_prompt(&prompt))?;
+        prompt.system = prompt.system.or(fields.system());
+        let metric_nodes = node.list("metrics");
+        let specs: Vec<MetricSpec> =
+            metric_nodes.iter().map(|node| self.metric(node, defaults)).collect::<Result<_>>()?;
+        check_distinct(&metric_nodes, specs.iter().map(|spec| &spec.label))?;
 
-    let mut layout = layout(root, run.mapping.or(fields.mapping()), &specs)?;
-    layout.serializer = fields.input_serializer;
-    layout.outputs = model_nodes.iter().filter_map(targets::output_column).map(str::to_owned).collect();
-    let dataset_node = root.get("dataset").ok_or_else(|| root.error_at("dataset", "name a data file"))?;
-    let dataset = read_dataset(source, &dataset_node, dataset_node.parse_or_short("path")?, layout)?;
-    let built = |(spec, node): (MetricSpec, &Node)| {
-        Metric::new(spec, &dataset).map_err(|error| node.locate("", error))
-    };
-    let metrics: Vec<Metric> = specs.into_iter().zip(&metric_nodes).map(built).collect::<Result<_>>()?;
-    let warnings = check_data(&dataset, &metrics)?;
+        let mut layout = layout(node, node.optional("mapping")?.or(fields.mapping()), &specs)?;
+        layout.serializer = fields.input_serializer;
+        layout.outputs = models.iter().filter_map(recorded::column).map(str::to_owned).collect();
+        let dataset = self.dataset(node, layout)?;
+        let built = |(spec, node): (MetricSpec, &Node)| {
+            Metric::new(spec, &dataset).map_err(|error| node.locate("", error))
+        };
+        let metrics: Vec<Metric> = specs.into_iter().zip(&metric_nodes).map(built).collect::<Result<_>>()?;
+        self.warnings.extend(check_data(&dataset, &metrics)?);
+        for (metric, node) in metrics.iter().zip(&metric_nodes) {
+            let check = |judge| {
+                check_spend_is_known(judge, &[], self.budget_usd)
+                    .map_err(|message| node.error_at("model", message))
+            };
+            metric.spec.judge.as_ref().map_or(Ok(()), check)?;
+        }
 
-    let mut reader = Targets {
-        source,
-        environment: Arc::new(environment.clone()),
-        dataset: &dataset,
-        seed: run.seed,
         // Probing for more slots makes a small server queue, which would be measured as the model's latency.
-        concurrency: run.concurrency.or(is_gated(&metrics, Scale::Seconds).then_some(STARTING_CONCURRENCY)),
-        repeats: run.repeats,
-        endpoints: Vec::new(),
-    };
-    let targets: Vec<Target> = model_nodes.iter().map(|node| reader.read(node)).collect::<Result<_>>()?;
-    let mut endpoints = reader.endpoints;
-    endpoints.extend(provider::usable_endpoints(environment));
-    if targets.is_empty() {
-        return Err(
-            root.error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna")
-        );
-    }
-    check_distinct(&model_nodes, targets.iter().map(|target| &target.label))?;
-    for (target, node) in targets.iter().zip(&model_nodes) {
-        check_spend_is_known(target, &metrics, run.budget_usd)
-            .map_err(|message| node.error_at("", message))?;
-    }
-    if root.get("prompt").is_some() || targets.iter().any(|target| target.access().is_some()) {
-        Prompt::new(&prompt, &dataset.layout).map_err(|error| root.locate("prompt", error))?;
+        defaults.concurrency =
+            defaults.concurrency.or(is_gated(&metrics, Scale::Seconds).then_some(STARTING_CONCURRENCY));
+        let targets: Vec<Target> =
+            models.iter().map(|model| self.target(model, defaults, &dataset)).collect::<Result<_>>()?;
+        if targets.is_empty() {
+            return Err(node
+                .error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna"));
+        }
+        check_distinct(models, targets.iter().map(|target| &target.label))?;
+        for (target, model) in targets.iter().zip(models) {
+            check_spend_is_known(target, &metrics, self.budget_usd)
+                .map_err(|message| model.error_at("", message))?;
+            if node.get("prompt").is_some() || target.access().is_some() {
+                let needs_none = target.takes_columns && !wants_prompt(model);
+                Prompt::new(&prompt, &dataset.layout, needs_none)
+                    .map_err(|error| node.locate("prompt", error))?;
+            }
+        }
+        Ok(Task { key: key.to_owned(), dataset: Arc::new(dataset), prompt, targets, metrics })
     }
 
-    let task = Task { key: TASK_KEY.into(), dataset: Arc::new(dataset), prompt, targets, metrics };
-    let retry = run.retry.unwrap_or_default();
-    Ok(Plan {
-        statistics: StatisticsSettings::read(root, std::slice::from_ref(&task))?,
-        tasks: vec![task],
-        gate,
-        retry,
-        budget_usd: run.budget_usd,
-        endpoints,
-        config,
-        scrubber,
-        warnings,
-    })
+    fn dataset(&self, node: &Node, layout: Layout) -> Result<Dataset> {
+        if let Some(table) = &self.supplied.table {
+            return table.map(layout);
+        }
+        let dataset = node.required("dataset")?;
+        read_dataset(self.source, &dataset, dataset.parse_or_short("path")?, layout)
+    }
 }
 
-fn check_numbers(root: &Node) -> Result<()> {
-    targets::check_limits(root)?;
-    root.check_range("budget_usd", 0.0..=1e9, "")?;
-    let Some(retry) = root.get("retry") else {
-        return Ok(());
-    };
-    retry.check_range("max_attempts", 1.0..=1000.0, "")?;
-    retry.check_range("base_delay", 0.0..=SECONDS_IN_A_DAY, " seconds")?;
-    retry.check_range("max_delay", 0.0..=SECONDS_IN_A_DAY, " seconds")?;
-    retry.check_range("timeout", 0.001..=SECONDS_IN_A_DAY, " seconds")
+/// Whether a service's body would be empty without a prompt.
+fn wants_prompt(entry: &Node) -> bool {
+    let body = entry.value.get("body").map_or_else(|| json!("{prompt}"), Value::clone).to_string();
+    entry.get("url").is_some()
+        && ["{prompt}", "{{ prompt", "{{prompt", "{messages}"].iter().any(|name| body.contains(name))
 }
 
 fn read_prompt(node: &Node) -> Result<PromptSpec> {
@@ -145,15 +113,23 @@ fn read_prompt(node: &Node) -> Result<PromptSpec> {
             Err(node
                 .error_at("", format!("put quotes around a prompt that starts with a brace: \"{{{key}}}\"")))
         }
-        _ => node.parse_or_short("user"),
+        _ => node.parse_or_short("user").map(|PromptEntry { system, user }| PromptSpec {
+            system,
+            user,
+            steps: Vec::new(),
+        }),
     }
 }
 
 fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -> Result<Layout> {
     let compares = |spec: &&MetricSpec| {
-        metric::find(&spec.name)
-            .and_then(|metric| metric.recipe(&spec.options))
-            .is_ok_and(|recipe| recipe.references() == References::Required)
+        let recipe = metric::find(&spec.name).and_then(|metric| metric.recipe(&spec.options));
+        recipe.is_ok_and(|recipe| match recipe.references() {
+            References::Required => true,
+            // With no mapping to say whether there are right answers, a judge without a rubric needs them.
+            References::Preferred => mapping.is_none() && !spec.options.contains_key("rubric"),
+            References::Optional | References::Unused => false,
+        })
     };
     let uses_mapped_key = metrics.iter().filter(compares).any(|spec| spec.common.expected.is_none());
     let mut layout = Layout::from(mapping.unwrap_or_else(|| {
@@ -182,78 +158,5 @@ fn layout(root: &Node, mapping: Option<ColumnMapping>, metrics: &[MetricSpec]) -
             ),
         )),
         None => Ok(layout),
-    }
-}
-
-fn check_distinct<'a>(nodes: &[Node], labels: impl Iterator<Item = &'a String>) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    match nodes.iter().zip(labels).find(|(_, label)| !seen.insert(*label)) {
-        Some((node, label)) => {
-            Err(node.error_at("", format!("two entries are called `{label}`. Give one a `label`")))
-        }
-        None => Ok(()),
-    }
-}
-
-/// Fails on the data's errors, and gives its warnings.
-fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
-    let (errors, warnings): (Vec<_>, Vec<_>) =
-        validate(dataset).into_iter().partition(|issue| issue.level == Level::Error);
-    if !errors.is_empty() {
-        return Err(Error::Data(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
-            .at(&dataset.path));
-    }
-    let mut warnings: Vec<_> = warnings.iter().map(|issue| format!("{}: {issue}", dataset.path)).collect();
-    for metric in metrics {
-        let doubts: Vec<_> = dataset
-            .records
-            .iter()
-            .filter_map(|record| Some((record.number, metric.doubt(record)?)))
-            .collect();
-        if let Some(&(_, (level, doubt))) = doubts.first() {
-            let rows = some_of(doubts.iter().map(|(number, _)| number), 8);
-            let message = format!("{}: row {rows}: for `{}`, {doubt}", dataset.path, metric.spec.label);
-            if level == Level::Error {
-                return Err(Error::Data(message));
-            }
-            warnings.push(message);
-        }
-        let labelled = || dataset.records.iter().filter(|record| !metric.expected(record).is_empty());
-        let unusable: Vec<_> =
-            labelled().filter(|record| !metric.applies_to(record)).map(|record| record.number).collect();
-        let problem = format!("`{}` finds nothing to compare with in the expected answer", metric.spec.label);
-        match unusable.len() {
-            0 => {}
-            all if all == labelled().count() => {
-                let advice = "Check the metric, its `extract_expected` and `mapping.expected`";
-                return Err(Error::Data(format!("{problem} of any row. {advice}")).at(&dataset.path));
-            }
-            _ => {
-                warnings.push(format!("{}: {problem}, and skips row {}", dataset.path, some_of(unusable, 8)))
-            }
-        }
-    }
-    Ok(warnings)
-}
-
-fn is_gated(metrics: &[Metric], scale: Scale) -> bool {
-    metrics.iter().any(|metric| metric.scale == scale && metric.spec.common.gate)
-}
-
-/// A limit on money or time that nothing measures would always pass.
-fn check_spend_is_known(target: &Target, metrics: &[Metric], budget_usd: Option<f64>) -> Result<(), String> {
-    let gated = |scale| is_gated(metrics, scale);
-    let needs_price = gated(Scale::Dollars) || budget_usd.is_some();
-    match &target.model {
-        Some(model) if needs_price && target.price.is_none() && !model.has_listed_price() => Err(format!(
-            "`cost` and `budget_usd` need a price, and the price table has none for `{}`. Add `price: \
-             {{input: 0.10, output: 0.50}}`, in US dollars for a million tokens",
-            model.name
-        )),
-        None if target.trust == Trust::Recorded && (gated(Scale::Dollars) || gated(Scale::Seconds)) => {
-            Err("recorded answers have no cost or latency. Remove those metrics, or give them `gate: false`"
-                .into())
-        }
-        _ => Ok(()),
     }
 }

@@ -1,101 +1,120 @@
-//! A config's `models`.
-
-use std::collections::HashMap;
-use std::sync::Arc;
+//! A config's `models`, and the judges that its metrics name in the same way.
 
 use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::document::Node;
 use super::model::{self, ModelEntry};
-use super::{depends_on, read_dataset};
-use crate::call::{Access, Answers, Endpoint, Fingerprint, Program, ProgramBackend, Target, Trust};
-use crate::data::{Dataset, DatasetSpec, Layout, Level, Sheet, validate};
+use super::program::{self, CommandEntry, PythonEntry};
+use super::recorded::{self, OutputsFile};
+use super::service::{self, ServiceEntry};
+use super::{Reader, depends_on};
+use crate::call::{Access, Answers, Endpoint, Fingerprint, Target, Trust};
+use crate::data::Dataset;
 use crate::error::Result;
-use crate::runner::STARTING_CONCURRENCY;
-use crate::schema::keys_of;
-use crate::secrets::Environment;
-use crate::source::Source;
-use crate::text::json_text;
+use crate::schema;
 
-const KINDS: [&str; 3] = ["id", "command", "outputs"];
+/// The keys that give an entry its kind.
+pub const KINDS: [&str; 5] = ["id", "command", "python", "url", "outputs"];
 
 /// The keys of anything that is asked.
 #[derive(Default, Deserialize, JsonSchema)]
-struct Asking {
+pub struct Asking {
     /// How many requests may start in a minute.
     requests_per_minute: Option<f64>,
     /// How many requests at once.
     concurrency: Option<usize>,
     /// The files or globs that decide its behaviour. Answers are reused while they stay the same.
     depends_on: Option<Vec<String>>,
-    /// How many times each row is asked.
-    repeats: Option<u16>,
 }
 
-/// Your own program.
-#[derive(Deserialize, JsonSchema)]
-struct CommandEntry {
-    /// The program, then its arguments.
-    command: Vec<Value>,
-    /// Whether one process answers many rows, in JSON lines.
-    #[serde(default)]
-    persistent: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct OutputsFile {
-    path: String,
-    column: String,
-    sheet: Option<Sheet>,
-}
-
-/// The column of the dataset itself that holds an entry's answers, if one does.
-pub fn output_column<'a>(node: &Node<'a>) -> Option<&'a str> {
-    node.value.get("outputs")?.as_str()
-}
-
-/// The limits that may stand at the top of a config as well as in an entry.
-pub fn check_limits(node: &Node) -> Result<()> {
-    node.check_range("concurrency", 1.0..=1024.0, "")?;
-    node.check_range("repeats", 1.0..=1000.0, "")
-}
-
-/// Turns entries into targets.
-pub struct Targets<'a> {
-    pub source: &'a dyn Source,
-    pub environment: Arc<Environment>,
-    pub dataset: &'a Dataset,
+/// What a task sets for each of its entries that does not set it itself.
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+pub struct Defaults {
+    /// Sent to each model that has none of its own.
     pub seed: Option<i64>,
+    /// Requests at once, for each model. By default it starts at 4 and grows while that helps.
     pub concurrency: Option<usize>,
+    /// Asks each row so many times, and scores the mean.
     pub repeats: Option<u16>,
-    /// Collects the address of each model.
-    pub endpoints: Vec<Endpoint>,
 }
 
-impl Targets<'_> {
-    pub fn read(&mut self, node: &Node) -> Result<Target> {
-        let kind = check_keys(node)?;
-        check_limits(node)?;
-        node.check_range("requests_per_minute", 0.01..=1e9, "")?;
-        let entry: Asking = if node.value.is_string() { Asking::default() } else { node.parse()? };
-        let mut target = match kind {
-            "id" => {
-                let (target, endpoint) = model::read(node, &self.environment, self.seed)?;
-                self.endpoints.push(endpoint);
-                target
-            }
-            "command" => self.command(node, node.parse()?)?,
-            _ => self.recorded(node, node.value["outputs"].clone())?,
+impl Defaults {
+    /// Those that a node sets, and otherwise these.
+    pub fn under(self, node: &Node) -> Result<Self> {
+        node.check_range("concurrency", 1.0..=1024.0, "")?;
+        node.check_range("repeats", 1.0..=1000.0, "")?;
+        let own: Self = if node.value.is_object() { node.parse()? } else { Self::default() };
+        Ok(Self {
+            seed: own.seed.or(self.seed),
+            concurrency: own.concurrency.or(self.concurrency),
+            repeats: own.repeats.or(self.repeats),
+        })
+    }
+}
+
+/// The schema of an entry of one kind.
+pub fn schema_of(kind: &str) -> Value {
+    let label = json!({"properties": {"label": {"type": "string", "description": "Its name in reports, which also pairs it with the baseline's."}}});
+    let repeats = json!({"properties": {"repeats": {"type": "integer", "description": "How many times each row is asked."}}});
+    let own = match kind {
+        "id" => schema::of::<ModelEntry>(),
+        "command" => schema::of::<CommandEntry>(),
+        "python" => schema::of::<PythonEntry>(),
+        "url" => schema::of::<ServiceEntry>(),
+        _ => {
+            let outputs = json!({"description": "The column that holds the answers.", "anyOf": [{"type": "string"}, schema::of::<OutputsFile>()]});
+            return schema::merged([
+                json!({"properties": {"outputs": outputs}, "required": ["outputs"]}),
+                label,
+            ]);
+        }
+    };
+    schema::merged([own, label, schema::of::<Asking>(), repeats])
+}
+
+impl Reader<'_> {
+    /// An entry of `models`.
+    pub(super) fn target(&mut self, node: &Node, defaults: Defaults, dataset: &Dataset) -> Result<Target> {
+        let target = match kind_of(node, &[])? {
+            "id" => self.model(node, defaults.seed)?,
+            "command" => program::command(node, &self.environment, false)?,
+            "python" => program::python(node, &self.environment, false)?,
+            "url" => self.vouch(service::read(node, &self.environment, dataset)?),
+            _ => recorded::read(node, self.source, dataset)?,
         };
-        target.label = node.get("label").map_or(Ok(target.label), |label| label.parse())?;
+        let target = self.with_limits(node, target, defaults)?;
+        Ok(Target { label: node.optional("label")?.unwrap_or(target.label), ..target })
+    }
+
+    /// A provider's model, unless the caller has a backend of its own.
+    pub(super) fn model(&mut self, node: &Node, seed: Option<i64>) -> Result<Target> {
+        self.own_model(node, seed)
+            .unwrap_or_else(|| Ok(self.vouch(model::read(node, &self.environment, seed)?)))
+    }
+
+    /// A model of embeddings, likewise.
+    pub(super) fn embeddings(&mut self, node: &Node) -> Result<Target> {
+        self.own_model(node, None)
+            .unwrap_or_else(|| Ok(self.vouch(model::read_embeddings(node, &self.environment)?)))
+    }
+
+    pub(super) fn vouch(&mut self, (target, endpoint): (Target, Endpoint)) -> Target {
+        self.endpoints.push(endpoint);
+        target
+    }
+
+    /// Applies the keys of [`Asking`], and `repeats`.
+    pub(super) fn with_limits(&self, node: &Node, mut target: Target, defaults: Defaults) -> Result<Target> {
+        node.check_range("requests_per_minute", 0.01..=1e9, "")?;
+        let defaults = defaults.under(node)?;
+        let entry: Asking = if node.value.is_string() { Asking::default() } else { node.parse()? };
         if let Answers::Asked(access) = &mut target.answers {
-            access.concurrency = entry.concurrency.or(self.concurrency).or(access.concurrency);
+            access.concurrency = entry.concurrency.or(defaults.concurrency).or(access.concurrency);
             access.requests_per_minute = entry.requests_per_minute.or(access.requests_per_minute);
-            target.repeats = entry.repeats.or(self.repeats).unwrap_or(1);
+            target.repeats = defaults.repeats.unwrap_or(1);
         }
         if let Some(globs) = entry.depends_on {
             if node.value["pinned"] == true || globs.is_empty() {
@@ -111,85 +130,57 @@ impl Targets<'_> {
         Ok(target)
     }
 
-    fn command(&self, node: &Node, CommandEntry { command, persistent }: CommandEntry) -> Result<Target> {
-        let command: Vec<String> = command.iter().map(json_text).collect();
-        let label = command.first().cloned();
-        let label =
-            label.ok_or_else(|| node.error_at("command", "name a program, such as [python, app.py]"))?;
-        let identity = Fingerprint::of_json(serde_json::json!(["command", command, persistent]));
-        let (folder, environment) = (node.folder("command").to_owned(), self.environment.clone());
-        let access = Access {
-            backend: Arc::new(ProgramBackend::new(Program { command, folder, environment, persistent })),
-            account: identity,
-            pool: identity,
-            concurrency: Some(STARTING_CONCURRENCY),
-            requests_per_minute: None,
-        };
-        Ok(Target::new(label, identity, Trust::Opaque, Answers::Asked(access)))
-    }
-
-    fn recorded(&self, node: &Node, outputs: Value) -> Result<Target> {
-        let records = self.dataset.records.iter();
-        let (label, answers) = match (outputs, node.get("outputs")) {
-            (Value::String(column), _) => {
-                let index = self.dataset.layout.outputs.iter().position(|name| *name == column);
-                (column, records.map(|record| Some(record.outputs[index?].clone())).collect())
-            }
-            (_, outputs) => {
-                let outputs = outputs.as_ref().unwrap_or(node);
-                let file: OutputsFile = outputs.parse()?;
-                let by_id = self.outputs_by_id(outputs, &file)?;
-                (file.column, records.map(|record| by_id.get(&record.id).cloned()).collect())
-            }
-        };
-        Ok(Target::new(label, Fingerprint::of(["recorded"]), Trust::Recorded, Answers::Recorded(answers)))
-    }
-
-    fn outputs_by_id(&self, node: &Node, file: &OutputsFile) -> Result<HashMap<String, String>> {
-        let id = self.dataset.layout.id.clone();
-        let id = id
-            .ok_or_else(|| node.error_at("", "answers in another file are joined by id. Set `mapping.id`"))?;
-        let layout = Layout { id: Some(id), outputs: vec![file.column.clone()], ..Layout::default() };
-        let spec =
-            DatasetSpec { path: file.path.clone(), sheet: file.sheet.clone(), ..DatasetSpec::default() };
-        let answers = read_dataset(self.source, node, spec, layout)?;
-        if let Some(issue) = validate(&answers).into_iter().find(|issue| issue.level == Level::Error) {
-            return Err(crate::error::Error::Data(issue.to_string()).at(&answers.path));
-        }
-        Ok(answers
-            .records
-            .into_iter()
-            .filter_map(|mut record| Some((record.id, record.outputs.pop()?)))
-            .collect())
+    fn own_model(&self, node: &Node, seed: Option<i64>) -> Option<Result<Target>> {
+        let backend = self.supplied.backend.as_ref()?;
+        Some(node.parse_or_short("id").and_then(|mut entry: serde_json::Map<String, Value>| {
+            let (id, price) = (node.parse_or_short::<ModelEntry>("id")?.id, node.optional("price")?);
+            let ours = [
+                schema::keys_of::<Asking>(),
+                ["label", "repeats", "price", "pinned"].map(String::from).into(),
+            ]
+            .concat();
+            entry.retain(|key, _| !ours.contains(key));
+            entry.extend(
+                seed.filter(|_| node.get("seed").is_none()).map(|seed| ("seed".to_owned(), seed.into())),
+            );
+            let access = Access::new(backend(&id, &entry), Fingerprint::of([&id]));
+            entry.shift_remove("api_key");
+            let trust = if node.value["pinned"] == true { Trust::Pinned } else { Trust::Opaque };
+            let (label, identity) = (
+                id.split_once('/').map_or(&*id, |(_, name)| name),
+                Fingerprint::of_json(json!(["own", entry])),
+            );
+            Ok(Target { price, ..Target::new(label, identity, trust, Answers::Asked(access)) })
+        }))
     }
 }
 
-/// The key that gives an entry its kind. It has one, and no key that this kind would ignore.
-fn check_keys(node: &Node) -> Result<&'static str> {
+/// The key that gives an entry its kind. It has one, and no key but `also` that this kind would ignore.
+pub fn kind_of(node: &Node, also: &[&str]) -> Result<&'static str> {
     let Some(entries) = node.value.as_object() else {
         return Ok("id");
     };
-    let keys_of_kind = |kind: &str| match kind {
-        "id" => [keys_of::<ModelEntry>(), keys_of::<Asking>()].concat(),
-        "command" => [keys_of::<CommandEntry>(), keys_of::<Asking>()].concat(),
-        _ => vec![kind.to_owned()],
-    };
+    let keys_of_kind = |kind: &str| schema::keys(&schema_of(kind));
     let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| node.get(kind).is_some()).collect();
     let own = kinds.first().map(|kind| keys_of_kind(kind)).unwrap_or_default();
-    let mut foreign = entries.keys().filter(|key| *key != "label" && !own.contains(key)).peekable();
+    let mut foreign =
+        entries.keys().filter(|key| !own.contains(key) && !also.contains(&key.as_str())).peekable();
     let all: IndexSet<String> = foreign.peek().iter().flat_map(|_| KINDS).flat_map(keys_of_kind).collect();
     if let Some(key) = foreign.clone().find(|key| !all.contains(*key)) {
-        return Err(node.unknown_key(key, all.iter().map(String::as_str).chain(["label"])));
+        return Err(node.unknown_key(key, all.iter().map(String::as_str)));
     }
     match (&kinds[..], foreign.next().map(String::as_str)) {
         (&[kind], None) => Ok(kind),
-        (["command"], Some("pinned")) => Err(node.error_at(
+        (["command" | "python"], Some("pinned")) => Err(node.error_at(
             "pinned",
             "a program's code can change, so it cannot be pinned. List its files in `depends_on`",
         )),
         ([kind], Some(key)) => {
             Err(node.error_at(key, format!("`{key}` means nothing beside `{kind}`. Remove it")))
         }
-        _ => Err(node.error_at("", "an entry needs exactly one of `id`, `command` and `outputs`")),
+        _ => {
+            Err(node
+                .error_at("", "an entry needs exactly one of `id`, `command`, `python`, `url` and `outputs`"))
+        }
     }
 }

@@ -1,14 +1,14 @@
 //! The reproducibility file: what it takes to make a run again, and to tell whether it was the same.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::digest::{Digest, Entry};
 use crate::error::Result;
 use crate::results::{Results, TaskResults};
-use crate::source::write_atomically;
+use crate::source::{folder_of, folder_or_here, route, write_atomically};
 
 /// The versions, the data's SHA-256, the models that were served, the scores, and the whole config under `config`.
 pub fn reproducibility(results: &Results) -> Result<Value> {
@@ -17,7 +17,11 @@ pub fn reproducibility(results: &Results) -> Result<Value> {
 
 /// Writes [`reproducibility`] as YAML, which `run` takes as a config.
 pub fn write_repro(results: &Results, path: &Path) -> Result<()> {
-    let content = reproducibility(results)?;
+    let mut content = reproducibility(results)?;
+    let whole = |path: &Path| std::path::absolute(folder_or_here(path)).unwrap_or_default();
+    let from_here =
+        |(key, origin): (&String, &PathBuf)| (key.clone(), route(&whole(folder_of(path)), &whole(origin)));
+    content["origins"] = json!(results.origins.iter().map(from_here).collect::<BTreeMap<_, _>>());
     write_atomically(path, |file| serde_yaml::to_writer(file, &content).map_err(std::io::Error::other))
 }
 
@@ -40,6 +44,7 @@ pub(super) fn of(digest: &Digest) -> Value {
         "data": results.tasks.iter().map(data).collect::<Value>(),
         "models": digest.entries().map(model).collect::<Value>(),
         "statistics": results.statistics,
+        "origins": results.origins,
         "config": results.config,
     })
 }

@@ -208,12 +208,11 @@ impl Action<'_> {
 
     fn container_hint(&self, plan: &Plan) -> Option<Text> {
         self.environment.get(CONTAINER_VARIABLE)?;
-        let mut targets = plan.tasks.iter().flat_map(|task| &task.targets);
-        let needs_the_runner = targets.any(|target| match &target.model {
+        let needs_the_runner = plan.asked().any(|target| match &target.model {
             Some(model) => {
                 plan.endpoints.iter().any(|endpoint| model.is_served_at(endpoint) && endpoint.is_local())
             }
-            None => target.access().is_some(),
+            None => true,
         });
         needs_the_runner.then(|| {
             Text::ours(

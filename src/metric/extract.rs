@@ -66,11 +66,18 @@ pub fn apply<'a>(extractor: Option<&Extractor>, text: &'a str) -> Option<Cow<'a,
         }
         // Models put a code fence or a sentence around their JSON.
         Some(Extractor::Pointer(pointer)) => {
-            text.match_indices(['{', '[']).take(MOST_JSON_STARTS).find_map(|(start, _)| {
-                let json: Value =
-                    serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
-                Some(json_text(json.pointer(pointer)?).into())
-            })
+            let mut rest = text;
+            for _ in 0..MOST_JSON_STARTS {
+                rest = &rest[rest.find(['{', '['])?..];
+                let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
+                let json = values.next()?.ok();
+                if let Some(part) = json.as_ref().and_then(|json| json.pointer(pointer)) {
+                    return Some(json_text(part).into());
+                }
+                // What lies inside a whole value is no value of its own.
+                rest = &rest[json.map_or(1, |_| values.byte_offset())..];
+            }
+            None
         }
     }
 }
@@ -88,6 +95,7 @@ mod tests {
         assert_eq!(extract(r"Answer: (\w+)", "So. Answer: yes").unwrap(), "yes");
         assert_eq!(extract(r"\d+", "a 12 b").unwrap(), "12");
         assert_eq!(extract("/a/0", "Here [sic]:\n```json\n{\"a\": [7]}\n```").unwrap(), "7");
+        assert_eq!(extract("/b", r#"{"a": {"b": 1}}"#), None);
         assert_eq!(extract("/b", r#"{"a": 1}"#), None);
     }
 

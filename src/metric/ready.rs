@@ -84,7 +84,7 @@ impl Metric {
             scale: recipe.scale(),
             scorer: recipe.scorer(&rows)?.into(),
             extract: extractor("extract", &spec.common.extract)?,
-            needs_references: wants == References::Required,
+            needs_references: column.is_some() && wants != References::Optional,
             answer_key,
             spec,
         })
@@ -93,6 +93,11 @@ impl Metric {
     /// Its scorer.
     pub fn scorer(&self) -> &dyn Scorer {
         &*self.scorer
+    }
+
+    /// Whether it needs [`Answer::conversation`].
+    pub fn reads_conversation(&self) -> bool {
+        self.scorer.reads_conversation()
     }
 
     /// The row's valid answers as the data has them.
@@ -112,8 +117,8 @@ impl Metric {
     }
 
     /// What to ask this metric's judge about an answer.
-    pub fn question(&self, record: &Record, answer: Answer) -> Option<Request> {
-        self.with_sample(record, answer, None, |sample| self.scorer.question(sample))
+    pub fn question(&self, record: &Record, answer: Answer) -> Result<Option<Request>> {
+        self.with_sample(record, answer, None, |sample| self.scorer.question(sample).transpose()).transpose()
     }
 
     /// The tally of an answer. `opinion` is the judge's reply to [`Self::question`].

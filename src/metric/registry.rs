@@ -29,6 +29,10 @@ const BUILT_IN: &[Definition] = &[
     super::json_schema::DEFINITION,
     super::json_match::DEFINITION,
     super::sql_match::DEFINITION,
+    super::llm_judge::DEFINITION,
+    super::similarity::DEFINITION,
+    super::own::COMMAND,
+    super::own::PYTHON,
     super::spend::COST,
     super::spend::LATENCY,
 ];

@@ -36,6 +36,8 @@ pub trait Recipe {
 pub enum References {
     /// It needs one, and skips a row that has no reference.
     Required,
+    /// It uses one if there is one, and then skips a row that has no reference.
+    Preferred,
     /// It scores every row, and sees the references that there are.
     Optional,
     /// It sees none.
@@ -90,8 +92,8 @@ pub trait Scorer: Send + Sync {
     fn score(&self, sample: &Sample) -> Option<Tally>;
 
     /// What to ask the metric's judge first, if it has one.
-    fn question(&self, _sample: &Sample) -> Option<Request> {
-        None
+    fn question(&self, _sample: &Sample) -> Result<Option<Request>> {
+        Ok(None)
     }
 
     /// What is wrong with a judge's reply, if it cannot be scored.
@@ -102,6 +104,11 @@ pub trait Scorer: Send + Sync {
     /// A text as this metric compares it, or none if it holds nothing to compare.
     fn reading(&self, text: &str) -> Option<String> {
         Some(text.to_owned())
+    }
+
+    /// Whether it looks at [`Sample::conversation`], which is otherwise left empty.
+    fn reads_conversation(&self) -> bool {
+        false
     }
 
     /// Whether its readings are a few labels, which a table of confusions can show.
@@ -136,6 +143,11 @@ pub trait Aggregate: Send + Sync {
         let mut sum = Vec::new();
         self.add(&mut sum, tally, 1.0);
         self.score(&sum, 1.0)
+    }
+
+    /// Whether a tally can be taken out of a sum again, which one cannot be from a maximum.
+    fn adds_up(&self) -> bool {
+        true
     }
 
     /// More numbers to report, such as precision beside F1.

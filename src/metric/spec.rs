@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::OverRepeats;
 use crate::call::Target;
 
 /// What a metric's numbers mean.
@@ -48,13 +49,23 @@ pub struct MetricSpec {
     /// The model or program that it asks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub judge: Option<Target>,
+    /// How a row's repeats count, where that is not by their mean.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub over_repeats: Option<OverRepeats>,
 }
 
 impl MetricSpec {
     /// The metric of that name, with every option at its default.
     pub fn named(name: impl Into<String>) -> Self {
         let name = name.into();
-        Self { label: name.clone(), name, common: CommonOptions::default(), options: Map::new(), judge: None }
+        Self {
+            label: name.clone(),
+            name,
+            common: CommonOptions::default(),
+            options: Map::new(),
+            judge: None,
+            over_repeats: None,
+        }
     }
 }
 
@@ -62,7 +73,7 @@ impl PartialEq for MetricSpec {
     fn eq(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(|spec| {
             let judge = spec.judge.as_ref().map(|judge| judge.identity);
-            (&spec.name, &spec.label, &spec.common, &spec.options, judge)
+            (&spec.name, &spec.label, &spec.common, &spec.options, judge, spec.over_repeats)
         });
         own == other
     }

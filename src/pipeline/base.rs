@@ -17,6 +17,7 @@ pub fn evaluable(sha: &str, mut base: Plan, candidate: &Plan) -> Result<Baseline
         let mut present = candidate.tasks.iter().flat_map(|task| &task.targets);
         present.find(|other| other.trust == Trust::DeclaredFiles && other.identity == target.identity)
     };
+    base.narrow_like(candidate)?;
     let mut left_out = Vec::new();
     for task in &mut base.tasks {
         task.targets.retain_mut(|target| match (target.trust, unchanged(target)) {

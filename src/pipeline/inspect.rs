@@ -1,95 +1,124 @@
 //! A close look at one row.
 
-use super::side::{self, Job, Side};
+use super::jobs::{self, Job, Respondent};
+use super::marking::Marker;
+use super::side::{Recorded, Side, Stored};
 use super::start::runner;
 use super::{Event, Observer};
-use crate::call::{Answers, Fingerprint};
-use crate::config::{Plan, Task};
+use crate::call::Answers;
+use crate::config::Plan;
 use crate::error::{Error, Result};
-use crate::report::Inspection;
-use crate::results::{Draw, Results, Scoring, Trial, trials_of};
-use crate::runner::Store;
-use crate::solver::Prompt;
+use crate::metric::Metric;
+use crate::report::{Inspection, Shown};
+use crate::results::{Draw, Results, Trial};
+use crate::runner::{Runner, Setup, Store};
 use crate::text::suggest;
 use crate::verdict::Lineup;
 
-/// Gathers the row's answers from `baseline` and `last_run`, and asks each target `times` more times.
+/// Gathers the row's answers from `baseline` and `last_run` in each task that has it, and asks each target `times`
+/// more times.
 pub async fn inspect<'a>(
     plan: &'a Plan,
     id: &str,
     (baseline, last_run): (Option<&Results>, Option<&Results>),
     times: u16,
     observer: &Observer,
-) -> Result<Inspection<'a>> {
-    let position = |task: &Task| task.dataset.records.iter().position(|record| record.id == id);
-    let mut tasks = plan.tasks.iter().zip(Results::planned(plan, None).tasks);
-    let (row, task, planned) =
-        tasks.find_map(|(task, planned)| Some((position(task)?, task, planned))).ok_or_else(|| {
-            let ids = plan.tasks.iter().flat_map(|task| &task.dataset.records).map(|record| &*record.id);
-            Error::Data(format!("there is no row `{id}`. {}", suggest(id, ids)))
-        })?;
-    let record = &task.dataset.records[row];
-    let runner = runner(plan, &plan.scrubber, Store::default(), None, observer);
-    let [in_baseline, in_last_run] = [baseline, last_run].map(|results| Lineup::find(results?, &planned));
+) -> Result<Vec<Inspection<'a>>> {
+    let planned = Results::planned(plan, None);
+    let asking = runner(plan, &plan.scrubber, Store::default(), None, observer);
+    let mut store = Store::default();
+    store.adopt(baseline.into_iter().chain(last_run).flat_map(Results::calls));
+    let recalling = Runner::new(Setup::new(store, plan.scrubber.clone()));
 
-    let mut answers = Vec::new();
-    for (at, target) in task.targets.iter().enumerate() {
-        let scoring = Scoring { records: &planned.dataset.records, metrics: &task.metrics, target };
-        let stored = |lineup: &Option<Lineup>, of_its_base: bool| {
-            let lineup = lineup.as_ref()?;
-            let run = lineup.partners[at]?.run;
-            let trials =
-                trials_of(if of_its_base { &run.base_trials } else { &run.trials }, lineup.base_rows[row]?);
-            Some(
-                trials
-                    .iter()
-                    .map(|trial| Trial::scored(row, trial.draw, trial.calls.clone(), &scoring))
-                    .collect::<Vec<_>>(),
-            )
+    let mut inspections = Vec::new();
+    for (at, task) in plan.tasks.iter().enumerate() {
+        let Some(row) = task.dataset.records.iter().position(|record| record.id == id) else {
+            continue;
         };
-        let mut add = |title: &str, trials: Option<Vec<Trial>>| {
-            answers.extend(
-                trials
-                    .filter(|trials| !trials.is_empty())
-                    .map(|trials| (format!("{}, {title}", target.label), trials)),
+        let records = &planned.tasks[at].dataset.records;
+        let [in_baseline, in_last_run] =
+            [baseline, last_run].map(|results| Lineup::find(results?, &planned, at));
+        let unasked: Vec<Metric> = task.metrics.iter().map(without_live_judge).collect();
+        let mut answers = Vec::new();
+        for (position, target) in task.targets.iter().enumerate() {
+            let marker = Marker::new(&recalling, records, &unasked, target);
+            let mut add = |title: &str, shown: Vec<Shown>| {
+                answers.extend((!shown.is_empty()).then(|| (format!("{}, {title}", target.label), shown)));
+            };
+            let of_baseline = stored(&in_baseline, position, Stored::new);
+            if let Some(base) = of_baseline.or_else(|| stored(&in_last_run, position, Stored::of_its_base)) {
+                add("baseline", recall(&base, row, &marker).await);
+            }
+            if let Answers::Recorded(answers) = &target.answers {
+                let recorded = Recorded { answers, records, scrubber: &plan.scrubber };
+                add("recorded", show(vec![Job::first(row)], &recorded, &marker, observer).await);
+                continue;
+            }
+            let side = Side::new(&asking, target, &task.prompt, &task.dataset);
+            if let Some(last) = stored(&in_last_run, position, Stored::new) {
+                let asked = last.trials(row).first().map(|trial| trial.calls[0].fingerprint);
+                let is_current = side.fingerprint(&Job::first(row)).is_none_or(|now| Some(now) == asked);
+                let title = if is_current {
+                    "last run"
+                } else {
+                    "last run, under another prompt, setting or version"
+                };
+                add(title, recall(&last, row, &marker).await);
+            }
+            observer(Event::Stage("Asking"));
+            let jobs = (0..times).map(|repeat| Job::unsalted(row, Draw { retest: 0, repeat })).collect();
+            add(
+                "asked now",
+                show(jobs, &side, &Marker::new(&asking, records, &task.metrics, target), observer).await,
             );
-        };
-        add("baseline", stored(&in_baseline, false).or_else(|| stored(&in_last_run, true)));
-        match &target.answers {
-            Answers::Recorded(recorded) => {
-                add(
-                    "recorded",
-                    Some(vec![side::recorded(row, recorded[row].as_deref(), &scoring, &plan.scrubber)]),
-                );
-            }
-            Answers::Asked(access) => {
-                let side = Side::new(&runner, target, access, &task.prompt, &task.dataset);
-                let trials = stored(&in_last_run, false);
-                let asked = trials.iter().flatten().next().map(|trial| trial.calls[0].fingerprint);
-                let is_current = asked == side.fingerprint(target, &Job::first(row));
-                add(
-                    if is_current {
-                        "last run"
-                    } else {
-                        "last run, under another prompt, setting or version"
-                    },
-                    trials,
-                );
-                observer(Event::Stage("Asking"));
-                let job =
-                    |repeat| Job { row, draw: Draw { retest: 0, repeat }, salt: Fingerprint::default() };
-                add(
-                    "asked now",
-                    Some(side.ask((0..times).map(job).collect(), &runner, &scoring, observer).await),
-                );
-            }
-            Answers::Stored => {}
+        }
+        let record = &task.dataset.records[row];
+        inspections.push(Inspection { task, record, request: task.opening(record), answers });
+    }
+    if inspections.is_empty() {
+        let ids = plan.tasks.iter().flat_map(|task| &task.dataset.records).map(|record| &*record.id);
+        return Err(Error::Data(format!("there is no row `{id}`. {}", suggest(id, ids))));
+    }
+    Ok(inspections)
+}
+
+/// Looking at stored answers costs nothing.
+fn without_live_judge(metric: &Metric) -> Metric {
+    let mut metric = metric.clone();
+    metric.spec.common.gate = false;
+    metric.spec.judge.iter_mut().for_each(|judge| judge.answers = Answers::Stored);
+    metric
+}
+
+fn stored<'a>(
+    lineup: &'a Option<Lineup<'a>>,
+    target: usize,
+    side: fn(&'a Lineup<'a>, &'a crate::results::Run) -> Stored<'a>,
+) -> Option<Stored<'a>> {
+    let lineup = lineup.as_ref()?;
+    Some(side(lineup, lineup.partners[target]?.run))
+}
+
+/// A retest's judge was asked on an occasion of its own, so its stored opinions are taken as they are.
+async fn recall(stored: &Stored<'_>, row: usize, marker: &Marker<'_>) -> Vec<Shown> {
+    let trials = stored.trials(row);
+    let jobs = trials.iter().map(|trial| Job::unsalted(row, trial.draw)).collect();
+    let mut shown = show(jobs, stored, marker, &super::options::unobserved()).await;
+    for (Shown { trial, .. }, before) in shown.iter_mut().zip(trials) {
+        if !before.is_first() && before.aides.is_some() && before.scores.len() == trial.scores.len() {
+            *trial = Trial { row, ..before.clone() };
         }
     }
-    let is_asked = task.targets.iter().any(|target| target.access().is_some());
-    let request = Prompt::new(&task.prompt, &task.dataset.layout)
-        .ok()
-        .filter(|_| is_asked)
-        .map(|prompt| prompt.request(record));
-    Ok(Inspection { task, record, request, answers })
+    shown
+}
+
+async fn show(
+    jobs: Vec<Job>,
+    respondent: &impl Respondent,
+    marker: &Marker<'_>,
+    observer: &Observer,
+) -> Vec<Shown> {
+    let shown =
+        |trial: Trial| Shown { conversation: respondent.transcript(trial.row, &trial.exchange()), trial };
+    jobs::make(jobs, respondent, marker, observer).await.into_iter().map(shown).collect()
 }

@@ -1,7 +1,11 @@
 //! The steps of a run in order, shared by every command.
 
 mod base;
+mod bout;
+mod estimate;
 mod inspect;
+mod jobs;
+mod marking;
 mod options;
 mod out;
 mod session;
@@ -14,6 +18,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use base::evaluable;
+pub use estimate::{Estimate, ModelEstimate, estimate};
 pub use inspect::inspect;
 pub use options::{Baseline, Cached, Event, Observer, Options, Reuse};
 pub use out::OutFolder;
@@ -25,7 +30,7 @@ use crate::error::Result;
 use crate::metric::Metric;
 use crate::report::{Presentation, Report};
 use crate::results::{Base, Results, State, Trial, trials_of};
-use crate::runner::Requests;
+use crate::runner::{Requests, Runner, Setup, Store};
 use crate::secrets::Scrubber;
 use crate::verdict::{Acceptance, Assessment, Circumstances, Lineup, Verdict, evidence};
 use session::Session;
@@ -37,36 +42,35 @@ use start::Start;
 pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
     let Options { out, observer, .. } = &options;
     let started = Instant::now();
-    let (stored, base_plan, left_out) = match &options.baseline {
-        Baseline::None => (None, None, &[][..]),
-        Baseline::Stored(results) => (Some(&**results), None, &[][..]),
-        Baseline::Commit { sha, plan, left_out } => (None, Some((sha, &**plan)), &left_out[..]),
+    let (base_plan, left_out) = match &options.baseline {
+        Baseline::Commit { sha, plan, left_out } => (Some((sha, &**plan)), &left_out[..]),
+        _ => (None, &[][..]),
     };
     let Start { runner, journal, earlier, scrubber } = Start::new(plan, &options)?;
     let session = Session { runner: &runner, observer, plan };
 
     let (mut evaluated, mut base_problem) = (None, None);
-    let mut endpoints = plan.endpoints.clone();
     if let Some((sha, base_plan)) = base_plan {
         observer(Event::Stage("Evaluating the base"));
         let (results, problem) = base::evaluate(&Session { plan: base_plan, ..session }, sha.clone()).await;
         (evaluated, base_problem) = (Some(results), problem);
-        endpoints.extend(base_plan.endpoints.iter().cloned());
     }
     observer(Event::Stage("Evaluating"));
     let mut results = Results::planned(plan, options.commit.clone());
     session.first_answers(&mut results).await;
 
-    let baseline = stored.or(evaluated.as_ref());
+    let baseline = options.baseline.stored().or(evaluated.as_ref());
     let metrics: Vec<&[Metric]> = plan.tasks.iter().map(|task| &*task.metrics).collect();
     let lineups = line_up(baseline, &results);
-    let mut bouts = session::bouts(&mut results, &metrics, &lineups);
+    observer(Event::Stage("Judging the baseline's answers"));
+    let mut bouts = bout::bouts(&mut results, &metrics, &lineups, &runner, observer).await;
     // No retest can save a run that is incomplete already.
     if base_problem.is_none() && results.runs().all(|run| evidence::shortfall(run, &plan.gate).is_none()) {
-        session.prepare(&mut bouts, &mut results, &endpoints).await;
+        let plans: Vec<&Plan> = [plan].into_iter().chain(base_plan.map(|(_, plan)| plan)).collect();
+        session.prepare(&mut bouts, &mut results, &plans).await;
     }
     let decided = loop {
-        match session::consult(&bouts, &results, &metrics) {
+        match bout::consult(&bouts, &results, &metrics) {
             Ok(decided) => break decided,
             Err(retests) => session.retest(&mut bouts, &mut results, retests).await,
         }
@@ -80,14 +84,16 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
         head_commit: options.head_commit.as_deref(),
         acceptances: &options.acceptances,
     };
-    let subjects = session::subjects(&results, &metrics, &bouts, decided);
+    let subjects = bout::subjects(&results, &metrics, &bouts, decided);
     let assessment = Assessment::new(&results, baseline, &lineups, subjects, circumstances);
     let report = Report::new(&assessment, requests, Some(started.elapsed()), &options.presentation, scrubber);
 
     let is_complete = report.verdict != Verdict::Incomplete;
-    results.state = if is_complete { State::Complete } else { State::Incomplete };
+    if is_complete && !plan.is_narrowed {
+        results.state = State::Complete;
+    }
     note_comparison(&mut results, &lineups, &report);
-    let unneeded = earlier.iter().filter(|_| !is_complete);
+    let unneeded = if results.state == State::Complete { &[] } else { &earlier[..] };
     prepare_for_storing(&mut results, evaluated.iter().flat_map(Results::calls).chain(unneeded));
     results.save(&out.results())?;
     out.write_report(&report)?;
@@ -98,7 +104,7 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
 }
 
 /// Compares two runs by their first answers, with no request.
-pub fn compare(
+pub async fn compare(
     baseline: &Results,
     mut results: Results,
     acceptances: &[Acceptance],
@@ -111,18 +117,24 @@ pub fn compare(
     }
     let scorers: Vec<Vec<Metric>> = results.tasks.iter().map(|task| task.scorers()).collect::<Result<_>>()?;
     let metrics: Vec<&[Metric]> = scorers.iter().map(Vec::as_slice).collect();
+    // A judge's opinions can only be looked up. Those in `results` come last, and so prevail.
+    let mut store = Store::default();
+    if scorers.iter().flatten().any(|metric| metric.spec.judge.is_some()) {
+        store.adopt(baseline.calls().chain(results.calls()));
+    }
+    let runner = Runner::new(Setup::new(store, Scrubber::default()));
     for run in results.tasks.iter_mut().flat_map(|task| &mut task.runs) {
         run.trials.retain(|trial| trial.is_first());
         run.base_trials.clear();
     }
     let lineups = line_up(Some(baseline), &results);
-    let bouts = session::bouts(&mut results, &metrics, &lineups);
+    let bouts = bout::bouts(&mut results, &metrics, &lineups, &runner, &options::unobserved()).await;
     // No bout here can be asked again, so the gate decides at once.
-    let decided = session::consult(&bouts, &results, &metrics).unwrap_or_default();
+    let decided = bout::consult(&bouts, &results, &metrics).unwrap_or_default();
     let stopped = (results.state != State::Complete)
         .then(|| "the run that wrote these results was incomplete".to_owned());
     let circumstances = Circumstances { stopped, acceptances, ..Circumstances::default() };
-    let subjects = session::subjects(&results, &metrics, &bouts, decided);
+    let subjects = bout::subjects(&results, &metrics, &bouts, decided);
     let assessment = Assessment::new(&results, Some(baseline), &lineups, subjects, circumstances);
     let report = Report::new(&assessment, Requests::default(), None, presentation, scrubber);
     note_comparison(&mut results, &lineups, &report);
@@ -130,7 +142,7 @@ pub fn compare(
 }
 
 fn line_up<'a>(baseline: Option<&'a Results>, results: &Results) -> Vec<Option<Lineup<'a>>> {
-    results.tasks.iter().map(|task| Lineup::find(baseline?, task)).collect()
+    (0..results.tasks.len()).map(|task| Lineup::find(baseline?, results, task)).collect()
 }
 
 /// Keeps with the results what an export says of the comparison.
@@ -153,7 +165,8 @@ fn prepare_for_storing<'a>(results: &mut Results, paid_for: impl Iterator<Item =
         let trials = &run.trials;
         let repeats_candidate = |base: &[Trial]| {
             let own = trials_of(trials, base[0].row);
-            own.len() == base.len() && own.iter().zip(base).all(|(own, base)| own.calls == base.calls)
+            own.len() == base.len()
+                && own.iter().zip(base).all(|(own, base)| own.calls == base.calls && own.aides == base.aides)
         };
         let rows = run.base_trials.chunk_by(|a, b| a.row == b.row);
         run.base_trials = rows.filter(|base| !repeats_candidate(base)).flatten().cloned().collect();

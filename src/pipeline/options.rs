@@ -10,18 +10,25 @@ use super::OutFolder;
 use crate::call::Call;
 use crate::config::Plan;
 use crate::report::Presentation;
-use crate::results::Results;
+use crate::results::{Results, Trial};
 use crate::verdict::{Acceptance, Ancestry};
 
 /// Something that happened during a run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// A stage has begun.
     Stage(&'static str),
     /// The stage has this many more trials to make.
     Planned(usize),
     /// A trial has ended.
-    Done,
+    Done {
+        /// The target's label.
+        model: &'a str,
+        /// The row's id.
+        row: &'a str,
+        /// How it went.
+        trial: &'a Trial,
+    },
     /// A new call has ended, and is worth keeping.
     Paid(&'a Arc<Call>),
     /// A target wrote this line for its own log. It holds no secret.
@@ -30,6 +37,10 @@ pub enum Event<'a> {
 
 /// Hears of each [`Event`].
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
+
+pub(super) fn unobserved() -> Observer {
+    Arc::new(|_| ())
+}
 
 /// What a run is compared with.
 #[derive(Default)]
@@ -48,6 +59,13 @@ pub enum Baseline {
         /// The labels of its targets that cannot be evaluated now.
         left_out: Vec<String>,
     },
+}
+
+impl Baseline {
+    /// Its results, if it has any yet.
+    pub fn stored(&self) -> Option<&Results> {
+        if let Self::Stored(results) = self { Some(results) } else { None }
+    }
 }
 
 /// Which earlier answers a run trusts.
@@ -114,7 +132,7 @@ impl Options {
             head_commit: None,
             acceptances: Vec::new(),
             presentation: Presentation::default(),
-            observer: Arc::new(|_| ()),
+            observer: unobserved(),
         }
     }
 }

@@ -1,7 +1,9 @@
 //! The folder that a run writes to.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::report::Report;
 use crate::results::Results;
@@ -61,14 +63,14 @@ impl OutFolder {
         }
     }
 
-    /// The last run's results. A damaged file is only a lost cache, but a newer one must not be overwritten.
-    pub(super) fn earlier_results(&self) -> Result<Option<Results>> {
+    /// The last run's calls. A damaged file is only a lost cache, but a newer one must not be overwritten.
+    pub(super) fn earlier_calls(&self) -> Result<Vec<Arc<Call>>> {
         let Ok(bytes) = std::fs::read(self.results()) else {
-            return Ok(None);
+            return Ok(Vec::new());
         };
         match Results::parse(&bytes) {
             Err(error) if Results::is_newer(&bytes) => Err(error.at(self.results().display())),
-            parsed => Ok(parsed.ok()),
+            parsed => Ok(parsed.iter().flat_map(Results::calls).cloned().collect()),
         }
     }
 

@@ -54,7 +54,7 @@ pub fn check_shards(plan: &Plan, files: &[PathBuf], commit: Option<&str>) -> Res
         let results = Results::load(file)?;
         let first = shards.first().unwrap_or(&results);
         let problem = match results.shard.zip(first.shard) {
-            None => "this is a whole run, and no shard. Give the results of `run --shard`".to_owned(),
+            None => "this is no shard. Give the results of `run --shard`".to_owned(),
             Some((shard, other)) if shard.of != other.of => {
                 format!("shard {shard} is not of the same run as shard {other}")
             }
@@ -94,7 +94,7 @@ fn asks_the_same(stored: &[TaskResults], planned: &[TaskResults]) -> bool {
     fn essence(task: &TaskResults) -> impl PartialEq {
         let targets: Vec<_> = task.runs.iter().map(|run| (run.target.identity, run.target.repeats)).collect();
         let rows: Vec<_> = task.dataset.records.iter().map(|record| &record.fields).collect();
-        (&task.key, &task.prompt, targets, rows)
+        (&task.key, serde_json::json!(task.prompt), targets, rows)
     }
     stored.iter().map(essence).eq(planned.iter().map(essence))
 }

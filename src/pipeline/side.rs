@@ -1,163 +1,190 @@
-//! One side of a comparison, and the asking of it.
+//! One side of a comparison: a target that is asked, recorded answers, or a results file's.
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
-
-use super::{Event, Observer};
-use crate::call::{Access, Call, Endpoint, Fingerprint, Outcome, Target, provider};
+use super::jobs::{Job, Respondent};
+use crate::call::{Call, Fingerprint, Message, Outcome, Role, Target, Trust};
+use crate::config::Plan;
 use crate::data::{Dataset, Record};
-use crate::results::{Draw, Run, Scoring, Trial, trials_of};
+use crate::results::{Run, Trial, trials_of};
 use crate::runner::{Lane, Runner};
 use crate::secrets::Scrubber;
-use crate::solver::{self, Prompt, PromptSpec};
+use crate::solver::{self, Cast, Exchange, Prompt, PromptSpec};
 use crate::verdict::Lineup;
-
-/// How many trials are under way at once, waiting ones included. This bounds memory, not concurrency.
-const WINDOW: usize = 2048;
-
-/// A trial to make.
-#[derive(Clone, Copy)]
-pub struct Job {
-    pub row: usize,
-    pub draw: Draw,
-    /// Sets an answer apart from stored ones to the same request, where it has to be a fresh one.
-    pub salt: Fingerprint,
-}
-
-impl Job {
-    /// Each repeat of a row's answer in one round.
-    pub fn repeated(
-        row: usize,
-        retest: u8,
-        target: &Target,
-        salt: Fingerprint,
-    ) -> impl Iterator<Item = Self> + use<> {
-        (0..target.repeats).map(move |repeat| Self { row, draw: Draw { retest, repeat }, salt })
-    }
-
-    pub fn first(row: usize) -> Self {
-        Self { row, draw: Draw::default(), salt: Fingerprint::default() }
-    }
-
-    pub fn occasion(&self) -> Vec<u8> {
-        [&[self.draw.retest], &self.draw.repeat.to_le_bytes()[..], self.salt.as_ref()].concat()
-    }
-}
 
 /// A target that can be asked about this run's rows.
 pub struct Side<'a> {
-    pub lane: Lane,
+    runner: &'a Runner,
+    cast: Cast,
     records: &'a [Record],
     /// None for a base whose prompt needs a column that this run's rows lack.
     prompt: Option<Prompt>,
     /// For a base, its own rows and prompt, so that it is asked exactly what it was asked before.
-    stored: Option<(&'a Lineup<'a>, Prompt)>,
+    stored: Option<Stored<'a>>,
 }
 
 impl<'a> Side<'a> {
-    pub fn new(
-        runner: &Runner,
-        target: &Target,
-        access: &Access,
-        prompt: &PromptSpec,
-        dataset: &'a Dataset,
-    ) -> Self {
-        let prompt = Prompt::new(prompt, &dataset.layout).ok();
-        Self { lane: runner.lane(target, access), records: &dataset.records, prompt, stored: None }
-    }
-
-    /// The baseline's target, if it is pinned and its address is one that the present config vouches for.
-    pub fn revived(
-        runner: &Runner,
-        partner: &Run,
-        lineup: &'a Lineup<'a>,
-        dataset: &'a Dataset,
-        endpoints: &[Endpoint],
-        limits: Option<&Access>,
-    ) -> Option<Self> {
-        let target = &partner.target;
-        let access = provider::revive(target, endpoints, limits)?;
-        let stored = (lineup, Prompt::new(&lineup.base.prompt, &lineup.base.dataset.layout).ok()?);
-        // Where a secret was scrubbed from the stored prompt or rows, the old requests cannot be made again.
-        let is_faithful = lineup.base.dataset.records.iter().enumerate().all(|(row, record)| {
-            let fingerprint =
-                stored.1.request(record).fingerprint(target.identity, &Job::first(row).occasion());
-            let first_call = trials_of(&partner.trials, row).first().and_then(|trial| trial.calls.first());
-            first_call.is_some_and(|call| call.fingerprint == fingerprint)
-        });
-        is_faithful.then(|| Self {
-            stored: Some(stored),
-            ..Self::new(runner, target, &access, &lineup.base.prompt, dataset)
-        })
-    }
-
-    /// The fingerprint of a job's first request, if this side can be asked about its row.
-    pub fn fingerprint(&self, target: &Target, job: &Job) -> Option<Fingerprint> {
-        let (prompt, record) = self.question(job.row)?;
-        Some(prompt.request(record).fingerprint(target.identity, &job.occasion()))
-    }
-
-    /// Makes the trials. Those still unreached get more rounds, as long as the round before got an answer.
-    pub async fn ask(
-        &self,
-        mut jobs: Vec<Job>,
-        runner: &Runner,
-        scoring: &Scoring<'_>,
-        observer: &Observer,
-    ) -> Vec<Trial> {
-        let mut trials = Vec::with_capacity(jobs.len());
-        observer(Event::Planned(jobs.len()));
-        loop {
-            self.lane.try_again();
-            let answers_before = self.lane.answers();
-            let attempt = |job: Job| async move {
-                let (prompt, record) = self.question(job.row)?;
-                Some((job, solver::solve(prompt, record, runner, &self.lane, &job.occasion()).await))
-            };
-            let mut answers = stream::iter(jobs).map(attempt).buffer_unordered(WINDOW);
-            let mut unreached = Vec::new();
-            while let Some(answer) = answers.next().await {
-                match answer.map(|(job, calls)| (job, Trial::scored(job.row, job.draw, calls, scoring))) {
-                    Some((job, trial)) if trial.unreached().is_some() => unreached.push((job, trial)),
-                    answer => {
-                        trials.extend(answer.map(|(_, trial)| trial));
-                        observer(Event::Done);
-                    }
-                }
-            }
-            if unreached.is_empty() || self.lane.answers() == answers_before || !runner.allows_more_rounds() {
-                trials.extend(unreached.into_iter().map(|(_, trial)| trial));
-                trials.sort_unstable_by_key(|trial| (trial.row, trial.draw));
-                return trials;
-            }
-            // In reverse, so that a block of rows that always fails does not stand in front of the rest again.
-            jobs = unreached.into_iter().rev().map(|(job, _)| job).collect();
+    pub fn new(runner: &'a Runner, target: &Target, prompt: &PromptSpec, dataset: &'a Dataset) -> Self {
+        let simulators = prompt.simulators().into_iter().map(|model| runner.lane(model)).collect();
+        Self {
+            runner,
+            cast: Cast { target: runner.lane(target), simulators },
+            records: &dataset.records,
+            prompt: Prompt::new(prompt, &dataset.layout, target.takes_columns).ok(),
+            stored: None,
         }
     }
 
+    /// The baseline's target, if it is pinned, one of `plans` vouches for it, and `rows` can be put to it as they were.
+    pub fn revived(
+        runner: &'a Runner,
+        stored: Stored<'a>,
+        dataset: &'a Dataset,
+        plans: &[&Plan],
+        rows: &[usize],
+    ) -> Option<Self> {
+        let revive = |target: &Target| plans.iter().find_map(|plan| plan.revive(target));
+        let target = revive(&stored.run.target).filter(|target| target.trust == Trust::Pinned)?;
+        let prompt = stored
+            .lineup
+            .base
+            .prompt
+            .map(&str::to_owned, &|model| revive(model).unwrap_or_else(|| model.clone()));
+        if stored.prompt.is_none() || prompt.simulators().iter().any(|model| model.access().is_none()) {
+            return None;
+        }
+        let side = Self { stored: Some(stored), ..Self::new(runner, &target, &prompt, dataset) };
+        // Where a secret was scrubbed from the stored prompt or rows, the old requests cannot be made again.
+        let is_faithful = |&row: &usize| {
+            let before = side.stored.as_ref().and_then(|stored| stored.trials(row).first()?.calls.first());
+            before
+                .zip(side.fingerprint(&Job::first(row)))
+                .is_none_or(|(before, now)| before.fingerprint == now)
+        };
+        rows.iter().all(is_faithful).then_some(side)
+    }
+
+    /// The fingerprint of a job's first request, where that is known before anyone has spoken.
+    pub fn fingerprint(&self, job: &Job) -> Option<Fingerprint> {
+        let (prompt, record) = self.question(job.row)?;
+        Some(prompt.opening(record)?.fingerprint(self.cast.target.target().identity, &job.occasion()))
+    }
+
     fn question(&self, row: usize) -> Option<(&Prompt, &Record)> {
-        let stored = self.stored.as_ref().and_then(|(lineup, prompt)| {
-            Some((prompt, &lineup.base.dataset.records[lineup.base_rows[row]?]))
-        });
+        let stored = self.stored.as_ref().and_then(|stored| stored.question(row));
         stored.or_else(|| Some((self.prompt.as_ref()?, &self.records[row])))
     }
 }
 
-/// The trial of a row whose answer is in the data.
-pub fn recorded(row: usize, answer: Option<&str>, scoring: &Scoring, scrubber: &Scrubber) -> Trial {
-    let record = &scoring.records[row];
-    let parts = ["recorded", &record.id, answer.unwrap_or_default()]
-        .into_iter()
-        .chain(record.fields.iter().map(String::as_str));
-    let outcome = match answer {
-        Some(answer) => Outcome::Answered(scrubber.clean(answer).into_owned().into()),
-        None => Outcome::Unreached("the file of answers has no row with this id".into()),
-    };
-    Trial::scored(
-        row,
-        Draw::default(),
-        vec![Arc::new(Call::new(Fingerprint::of(parts), outcome, None))],
-        scoring,
-    )
+impl Respondent for Side<'_> {
+    async fn answer(&self, job: Job) -> Option<Exchange> {
+        let (prompt, record) = self.question(job.row)?;
+        Some(solver::solve(prompt, record, self.runner, &self.cast, &job.occasion()).await)
+    }
+
+    fn transcript(&self, row: usize, exchange: &Exchange) -> Vec<Message> {
+        transcript(self.question(row), exchange)
+    }
+
+    fn lanes(&self) -> Vec<&Lane> {
+        [&self.cast.target].into_iter().chain(&self.cast.simulators).collect()
+    }
+}
+
+/// The answers in a results file, by this run's rows.
+pub struct Stored<'a> {
+    lineup: &'a Lineup<'a>,
+    run: &'a Run,
+    trials: &'a [Trial],
+    prompt: Option<Prompt>,
+}
+
+impl<'a> Stored<'a> {
+    pub fn new(lineup: &'a Lineup<'a>, run: &'a Run) -> Self {
+        let prompt =
+            Prompt::new(&lineup.base.prompt, &lineup.base.dataset.layout, run.target.takes_columns).ok();
+        Self { lineup, run, trials: &run.trials, prompt }
+    }
+
+    /// The answers that the run's own baseline gave, whose prompt the file does not hold.
+    pub fn of_its_base(lineup: &'a Lineup<'a>, run: &'a Run) -> Self {
+        Self { lineup, run, trials: &run.base_trials, prompt: None }
+    }
+
+    /// The trials on one of this run's rows.
+    pub fn trials(&self, row: usize) -> &'a [Trial] {
+        self.lineup.base_rows[row].map_or(&[], |base_row| trials_of(self.trials, base_row))
+    }
+
+    /// A job for each first answer that there is.
+    pub fn first_jobs(&self) -> Vec<Job> {
+        let firsts = |row| {
+            self.trials(row)
+                .iter()
+                .filter(|trial| trial.is_first())
+                .map(move |trial| Job::unsalted(row, trial.draw))
+        };
+        (0..self.lineup.base_rows.len()).flat_map(firsts).collect()
+    }
+
+    fn question(&self, row: usize) -> Option<(&Prompt, &'a Record)> {
+        Some((self.prompt.as_ref()?, &self.lineup.base.dataset.records[self.lineup.base_rows[row]?]))
+    }
+}
+
+impl Respondent for Stored<'_> {
+    async fn answer(&self, job: Job) -> Option<Exchange> {
+        let trials = self.trials(job.row);
+        Some(trials[trials.binary_search_by_key(&job.draw, |trial| trial.draw).ok()?].exchange())
+    }
+
+    fn transcript(&self, row: usize, exchange: &Exchange) -> Vec<Message> {
+        transcript(self.question(row), exchange)
+    }
+}
+
+/// The answers that are in the data.
+pub struct Recorded<'a> {
+    pub answers: &'a [Option<String>],
+    pub records: &'a [Record],
+    pub scrubber: &'a Scrubber,
+}
+
+impl Recorded<'_> {
+    pub fn fingerprint(&self, row: usize) -> Fingerprint {
+        let (record, answer) = (&self.records[row], self.answers[row].as_deref().unwrap_or_default());
+        Fingerprint::of(
+            ["recorded", &record.id, answer].into_iter().chain(record.fields.iter().map(String::as_str)),
+        )
+    }
+}
+
+impl Respondent for Recorded<'_> {
+    async fn answer(&self, Job { row, .. }: Job) -> Option<Exchange> {
+        let outcome = match &self.answers[row] {
+            Some(answer) => Outcome::Answered(self.scrubber.clean(answer).into_owned().into()),
+            None => Outcome::Unreached("the file of answers has no row with this id".into()),
+        };
+        Some(Exchange {
+            calls: vec![Arc::new(Call::new(self.fingerprint(row), outcome, None))],
+            simulated: Vec::new(),
+        })
+    }
+
+    fn transcript(&self, _: usize, exchange: &Exchange) -> Vec<Message> {
+        transcript(None, exchange)
+    }
+}
+
+/// Where the questions are not known, the answers alone.
+fn transcript(
+    question: Option<(&Prompt, &Record)>,
+    Exchange { calls, simulated }: &Exchange,
+) -> Vec<Message> {
+    match question {
+        Some((prompt, record)) => prompt.transcript(record, calls, simulated),
+        None => {
+            calls.iter().filter_map(|call| Some(Message::new(Role::Assistant, &call.reply()?.text))).collect()
+        }
+    }
 }

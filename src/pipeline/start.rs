@@ -7,7 +7,7 @@ use super::{Baseline, Event, Observer, Options, Reuse};
 use crate::call::Call;
 use crate::config::Plan;
 use crate::error::{Error, Result};
-use crate::results::Results;
+use crate::results::{Results, Trial};
 use crate::runner::{Journal, Runner, Setup, Store, Unfinished};
 use crate::secrets::Scrubber;
 
@@ -21,49 +21,49 @@ pub struct Start {
 
 impl Start {
     pub fn new(plan: &Plan, options: &Options) -> Result<Self> {
-        let Options { out, reuse, cached, .. } = options;
-        let (stored, scrubber) = match &options.baseline {
-            Baseline::None => (None, plan.scrubber.clone()),
-            Baseline::Stored(results) => (Some(&**results), plan.scrubber.clone()),
-            Baseline::Commit { plan: base, .. } => (None, plan.scrubber.and(&base.scrubber)?),
+        let Options { out, reuse, .. } = options;
+        let scrubber = match &options.baseline {
+            Baseline::Commit { plan: base, .. } => plan.scrubber.and(&base.scrubber)?,
+            _ => plan.scrubber.clone(),
         };
-        stored.map_or(Ok(()), Results::check_complete)?;
-        let resumed = match reuse {
-            Reuse::Resume(Some(file)) => calls_in(file)?,
-            _ => Vec::new(),
-        };
+        options.baseline.stored().map_or(Ok(()), Results::check_complete)?;
         out.create()?;
         let (journal, unfinished) = Journal::open(&out.journal(), matches!(reuse, Reuse::Resume(_)))?;
         let journal = Arc::new(journal);
-        let earlier: Vec<Arc<Call>> =
-            out.earlier_results()?.iter().flat_map(Results::calls).cloned().collect();
+        let earlier = out.earlier_calls()?;
+        let store = store(options, &unfinished, &earlier)?;
         out.remove_report();
 
-        let mut store = Store::default();
-        store.adopt(
-            options
-                .shards
-                .iter()
-                .flat_map(Results::runs)
-                .flat_map(|run| &run.trials)
-                .flat_map(|trial| &trial.calls),
-        );
-        if let Reuse::Resume(_) = reuse {
-            store.resume(resumed.iter().chain(unfinished.latest.iter().rev()));
-        }
-        if *reuse != Reuse::Fresh {
-            let now = jiff::Timestamp::now().as_second();
-            let is_young =
-                |call: &&Arc<Call>| options.max_age.is_none_or(|age| now.abs_diff(call.at) <= age.as_secs());
-            store.resume(cached.same_code.iter().filter(is_young));
-            // The baseline's answer comes first, so that a request which has not changed cannot move a score.
-            let journalled = unfinished.older.iter().chain(&unfinished.latest).rev();
-            let others = journalled.chain(&cached.earlier).chain(&earlier);
-            store.offer(stored.into_iter().flat_map(Results::calls).chain(others).filter(is_young));
-        }
         let runner = runner(plan, &scrubber, store, Some(journal.clone()), &options.observer);
         Ok(Self { runner, journal, earlier, scrubber })
     }
+}
+
+/// The earlier calls that a run with these options may use.
+pub fn store(options: &Options, unfinished: &Unfinished, earlier: &[Arc<Call>]) -> Result<Store> {
+    let (Options { reuse, cached, .. }, stored) = (options, options.baseline.stored());
+    let resumed = match reuse {
+        Reuse::Resume(Some(file)) => calls_in(file)?,
+        _ => Vec::new(),
+    };
+    let mut store = Store::default();
+    store.adopt(
+        options.shards.iter().flat_map(Results::runs).flat_map(|run| &run.trials).flat_map(Trial::all_calls),
+    );
+    if let Reuse::Resume(_) = reuse {
+        store.resume(resumed.iter().chain(unfinished.latest.iter().rev()));
+    }
+    if *reuse != Reuse::Fresh {
+        let now = jiff::Timestamp::now().as_second();
+        let is_young =
+            |call: &&Arc<Call>| options.max_age.is_none_or(|age| now.abs_diff(call.at) <= age.as_secs());
+        store.resume(cached.same_code.iter().filter(is_young));
+        // The baseline's answer comes first, so that a request which has not changed cannot move a score.
+        let journalled = unfinished.older.iter().chain(&unfinished.latest).rev();
+        let others = journalled.chain(&cached.earlier).chain(earlier);
+        store.offer(stored.into_iter().flat_map(Results::calls).chain(others).filter(is_young));
+    }
+    Ok(store)
 }
 
 pub fn runner(
@@ -82,6 +82,7 @@ pub fn runner(
         journal,
         log: Arc::new(move |line| of_logs(Event::Log(line))),
         on_call: Box::new(move |call| of_calls(Event::Paid(call))),
+        rehearsal: None,
     })
 }
 

@@ -1,7 +1,6 @@
 //! Why the verdict is what it is, in words for someone who knows no statistics. The worst cause is the headline.
 
 use super::{Reporter, numbers};
-use crate::metric::Scale;
 use crate::results::trials_of;
 use crate::stats::EPSILON;
 use crate::verdict::gate::{Method, Status};
@@ -64,7 +63,7 @@ impl Reporter<'_> {
                 self.base
             )
         } else if let Some(score) = gated().find(|score| score.status == Status::Improved) {
-            let verb = if score.scale == Scale::Share { "rose" } else { "fell" };
+            let verb = if score.scale.higher_is_better() { "rose" } else { "fell" };
             format!("{} {verb} {}{}", self.name_of(score), size(score), self.swap(score))
         } else if data_changes.is_none() && self.is_unchanged() {
             "Nothing that the evaluation sees has changed".to_owned()

@@ -21,8 +21,13 @@ impl Reporter<'_> {
             Concern::Unreached { subject, is_close_call } => {
                 let (rows, reason) = self.troubled(*subject, Trial::unreached);
                 let but = if *is_close_call { ", enough to change the verdict" } else { "" };
+                let is_unjudged = self.assessment.subjects[*subject]
+                    .run
+                    .trials
+                    .iter()
+                    .any(|trial| trial.unjudged().is_some());
                 Cause::new(
-                    format!("{rows} got no answer{but}"),
+                    format!("{rows} got no {}{but}", if is_unjudged { "score" } else { "answer" }),
                     format!("The cause: {reason}. This says nothing about the change itself."),
                 )
             }
@@ -116,7 +121,7 @@ impl Reporter<'_> {
                     count(*rows, "row"),
                     self.of_model(&self.assessment.subjects[*subject])
                 ),
-                "`count_failed: false` leaves them out of the score.".to_owned(),
+                "No gated metric counts such a row: see `count_failed`.".to_owned(),
             ),
             Concern::BaseNotEvaluated(label) => Cause::new(
                 format!("{} was not compared with {base}", code(label)),
@@ -132,7 +137,9 @@ impl Reporter<'_> {
     /// `12 of 150 rows`, and the commonest reason among them. Retests count where no first answer is in trouble.
     fn troubled(&self, subject: usize, reason_of: fn(&Trial) -> Option<&str>) -> (String, String) {
         let subject = &self.assessment.subjects[subject];
-        let trials = &subject.run.trials;
+        let is_clear = |trials: &[Trial]| trials.iter().all(|trial| reason_of(trial).is_none());
+        let trials =
+            if is_clear(&subject.run.trials) { &subject.run.base_trials } else { &subject.run.trials };
         let in_retests = !trials.iter().any(|trial| trial.is_first() && reason_of(trial).is_some());
         // Once a program has crashed often enough, its other rows are not tried.
         let was_tried = |trial: &Trial| reason_of(trial).is_some() || trial.unreached().is_none();

@@ -60,12 +60,17 @@ impl Reporter<'_> {
     fn fall(&self, whole: &Score, score: &Score, worst_slice: Option<&Score>) -> Option<String> {
         let size = numbers::size_of_change(score.scale, score.delta?, score.baseline?);
         let (name, swap) = (self.name_of(score), self.swap(score));
-        if score.scale != Scale::Share {
-            return Some(format!("{name} rose {size}{swap}"));
+        let fell = if score.delta? < 0.0 || (score.delta? == 0.0 && score.scale.higher_is_better()) {
+            "fell"
+        } else {
+            "rose"
+        };
+        if score.scale.is_spend() {
+            return Some(format!("{name} {fell} {size}{swap}"));
         }
         if let Some(slice) = &score.slice {
             let (broke, rows) = (self.broken_rows(whole, Some(score)), count(score.shared_rows, "row"));
-            return Some(format!("{name} fell {size} in {}: {broke} of its {rows} broke", code(slice)));
+            return Some(format!("{name} {fell} {size} in {}: {broke} of its {rows} broke", code(slice)));
         }
         let broke = self.broken_rows(whole, None);
         let culprit = worst_slice.filter(|slice| slice.status == Status::Regressed).and_then(|slice| {
@@ -76,7 +81,7 @@ impl Reporter<'_> {
             Some(format!(", {share} in {}", code(slice.slice.as_ref()?)))
         });
         Some(format!(
-            "{name} fell {size}{swap}: {} broke{}",
+            "{name} {fell} {size}{swap}: {} broke{}",
             count(broke, "row"),
             culprit.unwrap_or_default()
         ))

@@ -22,9 +22,11 @@ use serde::Serialize;
 
 pub use markdown::Template;
 pub use markup::{Cell, Text};
-pub use row::{Inspection, row_in_full};
+pub use row::{Inspection, Shown, request_in_full, row_in_full};
+pub(crate) use terminal::plain_table;
 pub use view::{Column, Fold, Table, View};
 
+use crate::results::State;
 use crate::runner::Requests;
 use crate::secrets::Scrubber;
 use crate::verdict::standings::Difference;
@@ -234,7 +236,16 @@ impl Reporter<'_> {
         let is_strict =
             self.assessment.results.gate.strict && matches!(verdict, Verdict::Warning | Verdict::NoBaseline);
         let strict = is_strict.then(|| "`gate.strict` is on, so this fails the build.".to_owned());
-        let notes = self.acceptance().into_iter().chain(detail).chain(other_causes).chain(strict).chain(hint);
+        let partial = (self.assessment.results.state == State::Partial)
+            .then(|| "This run covers only a part of the config, so it cannot be a baseline.".to_owned());
+        let notes = self
+            .acceptance()
+            .into_iter()
+            .chain(partial)
+            .chain(detail)
+            .chain(other_causes)
+            .chain(strict)
+            .chain(hint);
         let notes = notes.chain(self.new_model_versions());
         let (broken, row_folds) = self.row_tables(brief);
         let folds =

@@ -54,6 +54,10 @@ impl Reporter<'_> {
                     count(cut_off, "answer")
                 ));
             }
+            if let empty @ 1.. = replies(|reply| reply.finish == Finish::Stop && reply.text.trim().is_empty())
+            {
+                lines.push(format!("{model} gave {}.", count(empty, "empty answer")));
+            }
             if let refused @ 1.. = replies(|reply| reply.finish == Finish::Refused) {
                 lines.push(format!("{model} refused {}.", count(refused, "request")));
             }

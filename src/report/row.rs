@@ -1,12 +1,12 @@
 //! One row in full, for a terminal.
 
 use super::numbers;
-use crate::call::{Finish, Request, Role};
+use crate::call::{Finish, Message, Request, Role};
 use crate::config::Task;
 use crate::data::Record;
 use crate::metric::{Metric, Scale};
 use crate::results::Trial;
-use crate::text::{one_line, shorten};
+use crate::text::{json_text, one_line, shorten};
 
 const LONGEST_READING: usize = 80;
 
@@ -19,7 +19,15 @@ pub struct Inspection<'a> {
     /// The request, unless all answers are recorded.
     pub request: Option<Request>,
     /// Groups of answers under a title, all scored by the present config.
-    pub answers: Vec<(String, Vec<Trial>)>,
+    pub answers: Vec<(String, Vec<Shown>)>,
+}
+
+/// One answer.
+pub struct Shown {
+    /// Its calls and scores.
+    pub trial: Trial,
+    /// Every message that led to it, and the answer.
+    pub conversation: Vec<Message>,
 }
 
 /// The request as it is sent, each answer, and each score with its reason.
@@ -29,9 +37,7 @@ pub fn row_in_full(Inspection { task, record, request, answers }: &Inspection) -
     let mut parts =
         vec![format!("Row {} ({}, row {}{must_pass})", record.id, task.dataset.path, record.number)];
     match request {
-        Some(request) => parts.extend(request.messages.iter().map(|message| {
-            block(if message.role == Role::System { "System prompt" } else { "Prompt" }, &message.content)
-        })),
+        Some(request) => parts.push(request_in_full(request)),
         None => parts.extend(layout.fields().zip(&record.fields).map(|(name, value)| block(name, value))),
     }
     parts.extend(
@@ -56,25 +62,49 @@ pub fn row_in_full(Inspection { task, record, request, answers }: &Inspection) -
     parts.join("\n\n")
 }
 
-fn describe(trial: &Trial, metrics: &[Metric], record: &Record) -> String {
-    let mut lines = vec![match (trial.reply(), trial.failure()) {
-        (Some(reply), _) => indented(&reply.text),
-        (_, Some(reason)) => format!("  failed: {reason}"),
-        _ => format!("  unreached: {}", trial.unreached().unwrap_or_default()),
-    }];
+/// A request as it is sent.
+pub fn request_in_full(request: &Request) -> String {
+    let messages = request.messages.iter().map(|Message { role, content, .. }| match role {
+        Role::System => block("System prompt", content),
+        Role::User => block("Prompt", content),
+        Role::Assistant => block("Assistant", content),
+    });
+    let arguments =
+        request.arguments.iter().map(|(name, value)| block(&format!("Column {name}"), &json_text(value)));
+    messages.chain(arguments).collect::<Vec<_>>().join("\n\n")
+}
+
+fn describe(Shown { trial, conversation }: &Shown, metrics: &[Metric], record: &Record) -> String {
+    let is_conversation = trial.calls.len() + trial.simulated().len() > 1;
+    let turn = |message: &Message| format!("  {}\n{}", message.role.name(), indented(&message.content));
+    let mut lines: Vec<String> = conversation.iter().filter(|_| is_conversation).map(turn).collect();
+    lines.extend(match (trial.reply(), trial.failure()) {
+        (Some(_), _) if is_conversation => None,
+        (Some(reply), _) => Some(indented(&reply.text)),
+        (_, Some(reason)) => Some(format!("  failed: {reason}")),
+        _ => Some(format!("  unreached: {}", trial.unreached().unwrap_or_default())),
+    });
     match trial.reply().map(|reply| reply.finish) {
         Some(Finish::CutOff) => lines.push("  cut off at the limit on output".into()),
         Some(Finish::Refused) => lines.push("  refused".into()),
         _ => {}
     }
-    for (metric, tally) in metrics.iter().zip(&trial.scores) {
+    for (at, (metric, tally)) in metrics.iter().zip(&trial.scores).enumerate() {
+        let opinion = trial.opinion(at);
         let quoted = |text: &String| format!("`{}`", shorten(&one_line(text), LONGEST_READING));
         let outcome = match (metric.row_score(tally), metric.scale, trial.reply()) {
-            (None, ..) => "not scored".to_owned(),
+            (None, ..) => opinion
+                .and_then(|call| call.trouble())
+                .map_or_else(|| "not scored".to_owned(), |reason| format!("not scored: {reason}")),
             (Some(cost), Scale::Dollars, _) => numbers::dollars(cost),
             (Some(time), Scale::Seconds, _) => numbers::seconds(time),
             (Some(score), _, None) => format!("{score}, as a failed row counts as wrong"),
+            (Some(score), ..) if let Some(opinion) = opinion.and_then(|call| call.reply()) => {
+                format!("{}, as its judge said\n{}", rounded(score), indented(&opinion.text))
+            }
+            (Some(score), ..) if metric.readings(record, "").1.is_empty() => rounded(score).to_string(),
             (Some(score), _, Some(reply)) => {
+                let score = rounded(score);
                 let (answer, references) = metric.readings(record, &reply.text);
                 let answer = answer.as_ref().map_or_else(
                     || "found nothing to compare".into(),
@@ -89,6 +119,10 @@ fn describe(trial: &Trial, metrics: &[Metric], record: &Record) -> String {
         lines.push(format!("  {}: {outcome}", metric.spec.label));
     }
     lines.join("\n")
+}
+
+fn rounded(score: f64) -> f64 {
+    (score * 1e4).round() / 1e4
 }
 
 fn block(title: &str, text: &str) -> String {

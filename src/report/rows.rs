@@ -7,7 +7,7 @@ use super::view::{Fold, Table};
 use super::{Annotation, Reporter};
 use crate::call::Finish;
 use crate::data::Record;
-use crate::metric::{Metric, Scale};
+use crate::metric::Metric;
 use crate::results::{Trial, trials_of};
 use crate::stats::EPSILON;
 use crate::text::count;
@@ -114,7 +114,7 @@ impl Reporter<'_> {
         rows_of: impl Fn(&Subject) -> Rows,
     ) -> Vec<Listed> {
         let listed = |(at, subject): (usize, &Subject)| {
-            let metric = subject.metrics.iter().position(|metric| metric.scale == Scale::Share);
+            let metric = subject.metrics.iter().position(|metric| !metric.scale.is_spend());
             rows_of(subject).into_iter().map(move |row| Listed { subject: at, metric, row })
         };
         self.assessment.subjects.iter().enumerate().flat_map(listed).collect()
@@ -261,6 +261,16 @@ impl Reporter<'_> {
             None => format!("unreached: {}", self.reason(first.unreached(), LONGEST_TEXT)),
         };
         let scores: Vec<f64> = trials.iter().filter_map(score).collect();
+        if let (Some(score), true) = (scores.first(), self.presentation.show_rows && first.reply().is_some())
+            && score.fract() != 0.0
+        {
+            text += &format!(", scored {score:.2}");
+        }
+        text.extend(
+            first
+                .unjudged()
+                .map(|reason| format!(", unreached: {}", self.reason(Some(reason), LONGEST_TEXT))),
+        );
         if scores.len() > 1 {
             let alike = scores.iter().filter(|score| (*score - scores[0]).abs() <= EPSILON).count();
             text += &format!(" ({alike} of {})", scores.len());

@@ -117,7 +117,7 @@ impl Reporter<'_> {
 
     /// The scores in one line, and what these rows can show.
     pub(super) fn summary(&self) -> Text {
-        let quality = || self.wholes().filter(|score| score.scale == Scale::Share);
+        let quality = || self.wholes().filter(|score| !score.scale.is_spend());
         let parts = quality().filter_map(|score| {
             let value = numbers::value(score.scale, score.shared_value()?);
             let change = score.delta.map(|delta| format!(" ({})", numbers::change(score.scale, delta, 0.0)));

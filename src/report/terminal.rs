@@ -3,6 +3,7 @@
 use comfy_table::{CellAlignment, ContentArrangement, presets};
 
 use super::view::{Table, View};
+use crate::text::one_line;
 
 /// Rows are wrapped to this width where there is no terminal to measure.
 const LOG_WIDTH: u16 = 120;
@@ -19,6 +20,13 @@ pub fn render(view: &View) -> String {
     }
     parts.extend([view.advice.plain(), view.footer.plain()].into_iter().filter(|line| !line.is_empty()));
     parts.join("\n")
+}
+
+/// Anyone's texts as a table. With `is_numeric`, all columns but the first align right.
+pub fn plain_table(titles: &[&str], is_numeric: bool, rows: impl Iterator<Item = Vec<String>>) -> String {
+    let mut content = Table::new(titles.iter().enumerate().map(|(at, title)| (*title, is_numeric && at > 0)));
+    content.rows = rows.map(|row| row.iter().map(|text| super::Cell(one_line(text))).collect()).collect();
+    table(&content)
 }
 
 fn table(content: &Table) -> String {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::call::{Call, Outcome, Reply, Target};
-use crate::data::Record;
-use crate::metric::{Answer, Metric, Spend, Tally};
+use crate::metric::{Spend, Tally};
+use crate::solver::Exchange;
 
 /// Which of a row's answers a trial is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -31,25 +31,61 @@ pub struct Trial {
     /// Which of the row's answers this is.
     #[serde(default, skip_serializing_if = "Draw::is_plain")]
     pub draw: Draw,
-    /// The conversation. Its last call decides how the trial ended.
+    /// The calls to the target. The last one decides how the trial ended.
     pub calls: Vec<Arc<Call>>,
     /// A tally for each metric that scored it.
     pub scores: Vec<Option<Tally>>,
+    /// What other models and programs had to do with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aides: Option<Box<Aides>>,
+}
+
+/// The calls of a trial that did not go to its target.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Aides {
+    /// Those to the models that played a part in the conversation.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub simulated: Vec<Arc<Call>>,
+    /// Those to judges, each with its metric's position.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub opinions: Vec<(usize, Arc<Call>)>,
+    /// Why a gated metric's judge gave no score, which leaves the trial unreached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unjudged: Option<String>,
 }
 
 impl Trial {
-    /// A trial with its scores.
-    pub fn scored(row: usize, draw: Draw, calls: Vec<Arc<Call>>, scoring: &Scoring) -> Self {
-        let mut trial = Self { row, draw, calls, scores: Vec::new() };
-        let (record, spend) = (&scoring.records[row], trial.spend(scoring.target));
-        let (answer, is_reached) = (trial.reply().map(|reply| &*reply.text), trial.unreached().is_none());
-        let score = |metric: &Metric| {
-            metric
-                .score(record, Answer { text: answer, conversation: &[], spend }, None)
-                .filter(|_| is_reached)
-        };
-        trial.scores = scoring.metrics.iter().map(score).collect();
-        trial
+    /// A trial that has yet to be scored.
+    pub fn new(row: usize, draw: Draw, Exchange { calls, simulated }: Exchange) -> Self {
+        let aides = (!simulated.is_empty()).then(|| Box::new(Aides { simulated, ..Aides::default() }));
+        Self { row, draw, calls, scores: Vec::new(), aides }
+    }
+
+    /// The calls of its conversation.
+    pub fn exchange(&self) -> Exchange {
+        Exchange { calls: self.calls.clone(), simulated: self.simulated().to_vec() }
+    }
+
+    /// The calls to the models that played a part.
+    pub fn simulated(&self) -> &[Arc<Call>] {
+        self.aides.as_ref().map_or(&[], |aides| &aides.simulated)
+    }
+
+    /// The call to the judge of the metric at a position.
+    pub fn opinion(&self, metric: usize) -> Option<&Arc<Call>> {
+        self.aides.as_ref()?.opinions.iter().find(|(at, _)| *at == metric).map(|(_, call)| call)
+    }
+
+    /// Every call that it holds.
+    pub fn all_calls(&self) -> impl Iterator<Item = &Arc<Call>> {
+        let opinions = self.aides.iter().flat_map(|aides| &aides.opinions).map(|(_, call)| call);
+        self.calls.iter().chain(self.simulated()).chain(opinions)
+    }
+
+    /// Why a judge could not score it, if one could not.
+    pub fn unjudged(&self) -> Option<&str> {
+        self.aides.as_ref()?.unjudged.as_deref()
     }
 
     /// Whether this is a first answer, and no retest.
@@ -70,11 +106,11 @@ impl Trial {
         }
     }
 
-    /// Why the target could not be reached, if it could not.
+    /// Why the target or a judge could not be reached, if one could not.
     pub fn unreached(&self) -> Option<&str> {
         match &self.calls.last()?.outcome {
             Outcome::Unreached(reason) => Some(reason),
-            _ => None,
+            _ => self.unjudged(),
         }
     }
 
@@ -91,16 +127,6 @@ impl Trial {
     pub fn asks_same_as(&self, other: &Self) -> bool {
         self.calls.iter().map(|call| call.fingerprint).eq(other.calls.iter().map(|call| call.fingerprint))
     }
-}
-
-/// What it takes to score a trial.
-pub struct Scoring<'a> {
-    /// The rows, with their answer key.
-    pub records: &'a [Record],
-    /// The metrics.
-    pub metrics: &'a [Metric],
-    /// Whose prices apply.
-    pub target: &'a Target,
 }
 
 /// One row's trials, from a list that is in order of row.

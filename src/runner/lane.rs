@@ -3,11 +3,12 @@
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
 use super::pool::Pool;
-use crate::call::{Backend, Target};
+use crate::call::{Access, Attempt, Backend, Fault, FaultKind, Reply, Request, Target};
 use crate::sync::lock;
 
 /// Requests in flight on a key that has yet to work, and so the most that a bad key costs.
@@ -41,6 +42,7 @@ pub struct Lane {
 #[derive(Default)]
 pub struct Health {
     answers: u64,
+    unreadable: u32,
     /// How many attempts have failed since the last answer, and since when.
     streak: Option<(u32, Instant)>,
     outage: Option<String>,
@@ -52,6 +54,11 @@ impl Lane {
         let for_good = self.account.stopped.get().or(self.stopped.get());
         let for_good = self.backend.obstacle().or(for_good.map(String::as_str));
         for_good.map(str::to_owned).or_else(|| lock(&self.health).outage.clone())
+    }
+
+    /// Whom it asks.
+    pub fn target(&self) -> &Target {
+        &self.target
     }
 
     /// How many of its requests have been answered in this run.
@@ -66,10 +73,18 @@ impl Lane {
     }
 
     pub(super) fn note_answer(&self) {
-        self.account.probation.close();
         let mut health = lock(&self.health);
         health.answers += 1;
         health.streak = None;
+    }
+
+    /// A judge that has never given a readable reply is not paid for every row.
+    pub(super) fn note_unreadable(&self, reason: &str) {
+        let mut health = lock(&self.health);
+        health.unreadable += 1;
+        if health.answers == 0 && health.unreadable >= OUTAGE_STREAK {
+            self.stopped.get_or_init(|| reason.to_owned());
+        }
     }
 
     pub(super) fn note_failure(&self, reason: &str, patience: Duration) {
@@ -80,4 +95,23 @@ impl Lane {
             health.outage = Some(reason.to_owned());
         }
     }
+}
+
+/// The way to a target that a results file names: only its stored answers can be had.
+pub fn absent() -> Access {
+    struct Absent;
+    const REASON: &str =
+        "no reply to this is stored, and this command sends no request. Use `run --baseline`";
+
+    #[async_trait]
+    impl Backend for Absent {
+        fn obstacle(&self) -> Option<&str> {
+            Some(REASON)
+        }
+
+        async fn ask(&self, _: &Request, _: &Attempt) -> Result<Reply, Fault> {
+            Err(FaultKind::BadTarget.because(REASON))
+        }
+    }
+    Access::new(Arc::new(Absent), Default::default())
 }

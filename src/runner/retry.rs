@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 const DEFAULT_ATTEMPTS: u32 = 5;
@@ -9,7 +10,7 @@ const DEFAULT_ATTEMPTS: u32 = 5;
 const LONGEST_TOLD_WAIT: f64 = 120.0;
 
 /// A config's `retry`. Times are in seconds.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct RetrySettings {
     /// Attempts for each request. Unless it is set, unreached rows get more rounds while others get through.

@@ -1,7 +1,8 @@
 //! The calls of earlier runs, and which of them a target may use.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use crate::call::{Call, Fingerprint, Outcome, Trust};
 

@@ -28,14 +28,29 @@ pub fn accept_id(results: &Results, head_commit: Option<&str>) -> String {
         parts.push(Fingerprint::of_json(serde_json::json!([task.key, task.metrics])));
         for run in &task.runs {
             let is_opaque = run.target.trust == Trust::Opaque;
+            // Later requests depend on replies, so a conversation is known by its script and its rows.
+            let is_conversation =
+                run.trials.iter().any(|trial| trial.calls.len() + trial.simulated().len() > 1);
+            let script = || Fingerprint::of_json(serde_json::json!([task.prompt, run.target.identity]));
+            parts.extend(is_conversation.then(script));
             parts.extend(head_commit.filter(|_| is_opaque).map(|commit| Fingerprint::of([commit])));
             for trial in run.trials.iter().filter(|trial| trial.is_first()) {
-                let requests = trial.calls.iter().map(|call| call.fingerprint.as_ref());
+                let requests = trial
+                    .calls
+                    .iter()
+                    .take(1)
+                    .filter(|_| !is_conversation)
+                    .map(|call| call.fingerprint.as_ref());
+                let fields = task.dataset.records[trial.row]
+                    .fields
+                    .iter()
+                    .filter(|_| is_conversation)
+                    .map(String::as_bytes);
                 let expected =
                     task.dataset.records[trial.row].expected.iter().flatten().map(String::as_bytes);
                 let answer = trial.reply().filter(|_| is_opaque && head_commit.is_none());
                 parts.push(Fingerprint::of(
-                    requests.chain(expected).chain(answer.map(|reply| reply.text.as_bytes())),
+                    requests.chain(fields).chain(expected).chain(answer.map(|reply| reply.text.as_bytes())),
                 ));
             }
         }

@@ -120,6 +120,8 @@ pub(super) fn about_reach(subjects: &[Subject], scores: &[Score], gate: &GateSet
                 Shortfall::MostlyFailed => Concern::MostlyFailed { subject },
                 Shortfall::Unreached => Concern::Unreached { subject, is_close_call: false },
             });
+        } else if let Some(reason) = evidence::unjudged_base(run, gate) {
+            concerns.push(Concern::Stopped(format!("the baseline's answers could not be scored: {reason}")));
         } else if !is_sure_to_fail
             && own().any(|(_, score)| is_undecided(&score) || straddles_bound(subjects, score, unreached))
         {
@@ -194,7 +196,10 @@ pub(super) fn about_coverage(
     baseline: &Results,
     lineups: &[Option<Lineup>],
 ) -> Vec<Concern> {
-    let gone = baseline.tasks.iter().filter(|base| results.tasks.iter().all(|task| task.key != base.key));
+    let gone = baseline
+        .tasks
+        .iter()
+        .filter(|base| lineups.iter().flatten().all(|lineup| lineup.base.key != base.key));
     let mut concerns: Vec<_> =
         gone.map(|base| Concern::Removed { kind: "task", name: base.key.clone() }).collect();
     let mut loosened = loosening::of_gate(&baseline.gate, &results.gate);

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::gate::{Contest, Method, Pair, Row, Series};
+use super::gate::{Contest, Method, Row};
+use super::series;
 use crate::call::Fingerprint;
 use crate::config::GateSettings;
 use crate::data::Dataset;
@@ -56,6 +57,14 @@ pub fn share_of_first(run: &Run, reason: fn(&Trial) -> Option<&str>) -> f64 {
 pub fn excess_unreached<'a>(run: &'a Run, gate: &GateSettings) -> Option<Vec<&'a str>> {
     let reasons = || run.trials.iter().filter_map(Trial::unreached).collect();
     (share_of_first(run, Trial::unreached) > gate.max_unreached).then(reasons)
+}
+
+/// Why the baseline's answers have no score, if a judge left more of them without one than the gate allows.
+pub fn unjudged_base<'a>(run: &'a Run, gate: &GateSettings) -> Option<&'a str> {
+    let firsts = || run.base_trials.iter().filter(|trial| trial.is_first());
+    let is_excess =
+        firsts().filter_map(Trial::unjudged).count() as f64 > gate.max_unreached * firsts().count() as f64;
+    firsts().find_map(Trial::unjudged).filter(|_| is_excess)
 }
 
 /// Whether a run is incomplete, whatever it is compared with.
@@ -124,17 +133,7 @@ pub fn contest(
     gate: &GateSettings,
 ) -> Contest {
     let rows = 0..dataset.records.len();
-    let series = |(at, metric): (usize, &Metric)| {
-        let is_spend = metric.scale != Scale::Share;
-        let options = &metric.spec.common;
-        let pair = |row| {
-            let sides =
-                Sides { base: trials_of(&run.base_trials, row), candidate: trials_of(&run.trials, row) };
-            sides.pair(at, metric)
-        };
-        let tolerance = options.tolerance.or(gate.tolerance.filter(|_| !is_spend));
-        Series { gated: options.gate, is_spend, tolerance, pairs: rows.clone().map(pair).collect() }
-    };
+    let series = |(at, metric)| series::of(run, rows.len(), at, metric, gate);
     let row = |row: usize| Row { unit: unit(run, row).number(), must_pass: dataset.records[row].must_pass };
     let repeats =
         run.trials.iter().chain(&run.base_trials).map(|trial| usize::from(trial.draw.repeat) + 1).max();
@@ -146,41 +145,5 @@ pub fn contest(
         rounds: run.trials.iter().map(|trial| trial.draw.retest).max().unwrap_or(0),
         repeats: repeats.unwrap_or(1),
         lost_retests: lost_retests(&run.trials),
-    }
-}
-
-/// One row's trials.
-struct Sides<'a> {
-    base: &'a [Trial],
-    candidate: &'a [Trial],
-}
-
-impl Sides<'_> {
-    fn pair(&self, at: usize, metric: &Metric) -> Option<Pair> {
-        // An answer that was reused from the baseline has no time of its own.
-        if base_failed(self.base) || (metric.scale == Scale::Seconds && is_reused(self.candidate, self.base))
-        {
-            return None;
-        }
-        let direction = if metric.scale == Scale::Share { 1.0 } else { -1.0 };
-        // A round's repeats count as one answer, with their mean.
-        let scores = |trials: &[Trial]| {
-            let score = |round: &[Trial]| {
-                metric.row_score(round.iter().filter_map(|trial| trial.scores[at].as_ref()))
-            };
-            let mut rounds = trials
-                .chunk_by(|a, b| a.draw.retest == b.draw.retest)
-                .map(|round| Some(direction * score(round)?));
-            (rounds.next().flatten(), rounds.flatten().collect())
-        };
-        let ((base, base_again), (candidate, candidate_again)) = (scores(self.base), scores(self.candidate));
-        let is_unreached =
-            || self.candidate.iter().any(|trial| trial.is_first() && trial.unreached().is_some());
-        (candidate.is_some() || is_unreached()).then_some(Pair {
-            base: base?,
-            candidate,
-            base_again,
-            candidate_again,
-        })
     }
 }

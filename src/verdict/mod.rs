@@ -7,6 +7,7 @@ pub mod gate;
 mod loosening;
 mod pairing;
 mod score;
+mod series;
 pub mod standings;
 
 use serde::{Deserialize, Serialize};
@@ -18,7 +19,7 @@ pub use score::Score;
 pub(crate) use score::of as scores_of;
 
 use crate::metric::Metric;
-use crate::results::{Results, Run, TaskResults};
+use crate::results::{Results, Run, State, TaskResults};
 use gate::{Contest, Findings, Status};
 
 /// The answer to "did this change make it worse?", from worst to best.
@@ -153,14 +154,16 @@ impl<'a> Assessment<'a> {
             .enumerate()
             .flat_map(|(at, subject)| scores_of(at, subject, &results.statistics))
             .collect();
-        scores.extend(baseline.into_iter().flat_map(|baseline| removed_scores(baseline, &subjects)));
+        // What a partial run left out has not been removed.
+        let covered = baseline.filter(|_| results.state != State::Partial);
+        scores.extend(covered.into_iter().flat_map(|baseline| removed_scores(baseline, &subjects)));
         scores.sort_by_key(|score| score.slice.is_some());
 
         let mut concerns: Vec<Concern> = circumstances.stopped.map(Concern::Stopped).into_iter().collect();
         concerns.extend(concern::about_reach(&subjects, &scores, &results.gate));
         concerns.extend(concern::about_scores(&subjects, &scores, &results.gate));
         concerns.extend(
-            baseline.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
+            covered.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
         );
         concerns.extend(concern::about_uncompared_rows(&subjects));
         concerns.extend(circumstances.left_out.iter().cloned().map(Concern::BaseNotEvaluated));

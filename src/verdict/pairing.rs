@@ -7,7 +7,7 @@ use super::gate::Method;
 use crate::call::{Target, Trust};
 use crate::data::{Dataset, Record, same_name};
 use crate::metric::Scale;
-use crate::results::{Results, Run, Scoring, TaskResults, Trial, trials_of};
+use crate::results::{Results, Run, State, TaskResults, Trial};
 
 /// A task of the baseline, lined up with one of this run.
 pub struct Lineup<'a> {
@@ -31,10 +31,18 @@ pub struct Partner<'a> {
 }
 
 impl<'a> Lineup<'a> {
-    /// Lines `task` up with its namesake in the baseline. No one is to be asked again until the caller says so.
-    pub fn find(baseline: &'a Results, task: &TaskResults) -> Option<Self> {
-        let base = baseline.tasks.iter().find(|base| base.key == task.key)?;
-        let (base_rows, removed) = pair_rows(&base.dataset, &task.dataset);
+    /// Lines a task of `results` up with its namesake in the baseline. No one is to be asked again until the caller says so.
+    pub fn find(baseline: &'a Results, results: &Results, task: usize) -> Option<Self> {
+        let task = &results.tasks[task];
+        let base = baseline
+            .tasks
+            .iter()
+            .find(|base| base.key == task.key)
+            .or_else(|| renamed(baseline, results, task))?;
+        let (base_rows, mut removed) = pair_rows(&base.dataset, &task.dataset);
+        if results.state == State::Partial {
+            removed.clear();
+        }
         let (left, came) = (without_namesake(base, task), without_namesake(task, base));
         // The best that came takes the place of the best that left, and so on down. Any extra one meets the best.
         let partner = |run: &Run| {
@@ -45,17 +53,6 @@ impl<'a> Lineup<'a> {
             partner.map(|run| Partner { run, method: Method::FirstAnswers })
         };
         Some(Self { base, base_rows, removed, partners: task.runs.iter().map(partner).collect() })
-    }
-
-    /// A partner's first answers on this run's rows, scored as this run's are.
-    pub fn rescored(&self, partner: &Run, scoring: &Scoring) -> Vec<Trial> {
-        let paired =
-            self.base_rows.iter().enumerate().filter_map(|(row, base_row)| Some((row, (*base_row)?)));
-        let rescore = |(row, base_row)| {
-            let firsts = trials_of(&partner.trials, base_row).iter().filter(|trial| trial.is_first());
-            firsts.map(move |trial| Trial::scored(row, trial.draw, trial.calls.clone(), scoring))
-        };
-        paired.flat_map(rescore).collect()
     }
 
     /// This run's rows that the baseline lacks.
@@ -88,7 +85,7 @@ impl<'a> Partner<'a> {
     where
         'a: 'b,
     {
-        let name = |target: &'b Target| target.model.as_ref().map(|model| &model.name);
+        let name = |target: &'b Target| target.model.as_ref().map(|model| (&model.provider, &model.name));
         if name(candidate) == name(&self.run.target) { candidate } else { &self.run.target }
     }
 
@@ -110,6 +107,15 @@ impl<'a> Partner<'a> {
     pub fn may_differ(&self, trial: &Trial, base_trial: &Trial) -> bool {
         self.run.target.trust == Trust::Opaque || !trial.asks_same_as(base_trial)
     }
+}
+
+/// The baseline's task that `task` was before it got a new key: the one that left and shares most rows with it.
+fn renamed<'a>(baseline: &'a Results, results: &Results, task: &TaskResults) -> Option<&'a TaskResults> {
+    let left = baseline.tasks.iter().filter(|base| results.tasks.iter().all(|task| task.key != base.key));
+    let shared =
+        |base: &'a TaskResults| (pair_rows(&base.dataset, &task.dataset).0.iter().flatten().count(), base);
+    let (shared, base) = left.map(shared).max_by_key(|(shared, _)| *shared)?;
+    (2 * shared > base.dataset.records.len().min(task.dataset.records.len())).then_some(base)
 }
 
 /// The runs of `task` whose label `other` lacks, best first.

@@ -105,7 +105,8 @@ impl Score {
         rows: &[usize],
         finding: &Finding,
     ) {
-        let pairs = &comparison.contest.series[at].pairs;
+        let series = &comparison.contest.series[at];
+        let pairs = &series.pairs;
         let answered = |row: &usize| pairs[*row].as_ref().filter(|pair| pair.candidate.is_some());
         let shared: Vec<usize> = rows.iter().copied().filter(|row| answered(row).is_some()).collect();
         self.finding = Some(finding.clone());
@@ -116,16 +117,23 @@ impl Score {
         }
         let gaps = || shared.iter().filter_map(answered).map(|pair| pair.gap());
         let is_share = metric.scale == Scale::Share;
-        let changes: Moments = gaps().map(|gap| if is_share { -gap } else { gap }).collect();
+        let weighed = shared.iter().filter_map(|&row| series.pairs_for(self.slice.is_some())[row].as_ref());
+        let changes: Moments = weighed.map(|pair| -pair.gap() * series.unit).collect();
         self.baseline = first_score(&run.base_trials, &shared, at, metric);
         self.delta = first_score(&run.trials, &shared, at, metric)
             .zip(self.baseline)
             .map(|(value, baseline)| value - baseline);
         let bounded = |end: f64| if is_share { end.clamp(-1.0, 1.0) } else { end };
-        self.interval = changes.interval(CONFIDENCE).map(|(low, high)| (bounded(low), bounded(high)));
+        // The rows' changes add up to the change of a score that is no mean only roughly, and in a slice not at all.
+        let has_interval =
+            metric.scorer().aggregate().is_none() || (series.weighed.is_some() && self.slice.is_none());
+        let shift =
+            self.delta.filter(|_| series.weighed.is_some()).map_or(0.0, |delta| delta - changes.mean());
+        let interval = changes.interval(CONFIDENCE).filter(|_| has_interval);
+        self.interval = interval.map(|(low, high)| (bounded(low + shift), bounded(high + shift)));
         self.shared_rows = shared.len();
-        self.broke = is_share.then(|| gaps().filter(|&gap| gap > EPSILON).count());
-        self.fixed = is_share.then(|| gaps().filter(|&gap| gap < -EPSILON).count());
+        self.broke = (!series.is_spend).then(|| gaps().filter(|&gap| gap > EPSILON).count());
+        self.fixed = (!series.is_spend).then(|| gaps().filter(|&gap| gap < -EPSILON).count());
         self.status = finding.status;
         self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared)
             .filter(|_| is_share && self.slice.is_none());
@@ -139,7 +147,7 @@ pub(crate) fn of(position: usize, subject: &Subject, statistics: &StatisticsSett
     let slices = evidence::slices(&task.dataset);
     let mut scores = Vec::new();
     for (at, metric) in subject.metrics.iter().enumerate() {
-        let sliced = slices.iter().enumerate().filter(|_| metric.scale == Scale::Share);
+        let sliced = slices.iter().enumerate().filter(|_| !metric.scale.is_spend());
         let parts = sliced.map(|(index, (name, rows))| (Some((index, name)), rows));
         for (slice, rows) in [(None, &all_rows)].into_iter().chain(parts) {
             let mut score = Score::alone(task, run, at, metric, rows);

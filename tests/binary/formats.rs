@@ -30,7 +30,7 @@ fn target(project: &Project) -> Target {
 async fn ask(target: &Target, turns: &[(Role, &str)], schema: Option<Value>) -> Result<Reply, Fault> {
     let messages = turns.iter().map(|&(role, text)| Message::new(role, text)).collect();
     let request = call::Request { messages, schema: schema.map(Arc::new), ..Default::default() };
-    let attempt = Attempt { timeout: Duration::from_secs(60), log: Arc::new(|_| {}) };
+    let attempt = Attempt { is_last: true, timeout: Duration::from_secs(60), log: Arc::new(|_| {}) };
     target.access().unwrap().backend.ask(&request, &attempt).await
 }
 

@@ -8,6 +8,7 @@ mod support;
 
 mod addresses;
 mod baselines;
+mod commands;
 mod comments;
 mod config;
 mod data;
@@ -16,6 +17,7 @@ mod examples;
 mod exports;
 mod formats;
 mod init;
+mod judges;
 #[cfg(target_os = "linux")]
 mod limits;
 mod metric_values;
@@ -24,7 +26,10 @@ mod metrics;
 mod own_app;
 mod provider;
 mod pull_requests;
+#[cfg(unix)]
+mod python;
 mod reuse;
 mod rules;
 mod safety;
+mod service;
 mod shards;

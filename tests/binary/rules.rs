@@ -222,3 +222,29 @@ fn models_that_are_swapped_together_each_meet_their_predecessor() {
     project.configure("openai/weak2", "");
     project.against_baseline().expect(1, "failed").says(&["`weak2` in place of `strong`"]);
 }
+
+#[test]
+fn a_rare_class_that_is_lost_fails_macro_f1_though_accuracy_hardly_moves() {
+    let class = |row: usize| if row < 4 { "rare" } else { ["a", "b"][row % 2] };
+    let model = Model::start(move |ask| {
+        let row = ask.user.rsplit('q').next().unwrap().parse().unwrap();
+        say(if row < 4 && ask.user.starts_with("Harm") { "a" } else { class(row) })
+    });
+    let project = Project::of_echoes(&model, 0);
+    project.write(
+        "data.jsonl",
+        (0..600)
+            .map(|row| format!("{}\n", json!({"input": format!("q{row}"), "expected_output": class(row)})))
+            .collect::<String>(),
+    );
+    project.configure("{id: openai/m, pinned: true}", "metrics: [accuracy, f1]");
+    project.store_baseline();
+    project.edit("eval.yaml", "metrics", "prompt: 'Harm {input}'\nmetrics");
+    let scores = project
+        .against_baseline()
+        .expect(1, "failed")
+        .says(&["f1 fell 33.6 points: 4 rows broke"])
+        .report["scores"]
+        .clone();
+    assert_eq!([&scores[0]["status"], &scores[1]["status"]], ["steady", "regressed"]);
+}

@@ -84,7 +84,7 @@ impl World {
                 })
             };
             let pairs = truth.stored.iter().zip(&truth.candidate).map(pair).collect();
-            Series { gated: true, is_spend: false, tolerance: None, pairs }
+            Series { gated: true, is_spend: false, tolerance: None, pairs, weighed: None, unit: 1.0 }
         };
         let mut contest = Contest {
             method,

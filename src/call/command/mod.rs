@@ -33,6 +33,32 @@ pub struct Program {
     pub environment: Arc<Environment>,
     /// Whether one process answers many rows, in JSON lines.
     pub persistent: bool,
+    /// Whether it scores answers. It is then given a request's arguments alone, and its whole reply counts.
+    pub is_metric: bool,
+}
+
+impl Program {
+    /// The command of a persistent program that calls a Python function, given as `module:name`.
+    ///
+    /// `part` is `target` or `metric`, or `snippet` where the function is given as its source.
+    pub fn python(interpreter: Option<&str>, part: &str, function: &str) -> Vec<String> {
+        let interpreter = interpreter.unwrap_or(if cfg!(windows) { "python" } else { "python3" });
+        [interpreter, "-c", include_str!("worker.py"), part, function].map(str::to_owned).into()
+    }
+
+    fn input(&self, request: &Request) -> String {
+        if self.is_metric {
+            return format!("{}\n", serde_json::json!(request.arguments));
+        }
+        if !self.persistent {
+            return request.text();
+        }
+        let mut line = serde_json::json!({"prompt": request.text(), "messages": request.messages});
+        if !request.arguments.is_empty() {
+            line["columns"] = request.arguments.clone().into();
+        }
+        format!("{line}\n")
+    }
 }
 
 /// Asks a [`Program`].
@@ -49,7 +75,7 @@ impl ProgramBackend {
 
     async fn ask_once(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
         let Running { mut process, mut stdin, stdout } = Running::start(&self.program, &attempt.log)?;
-        let prompt = request.text();
+        let prompt = self.program.input(request);
         let feed = async move {
             // A program may well end without reading its input.
             let _ = stdin.write_all(prompt.as_bytes()).await;
@@ -86,8 +112,7 @@ impl ProgramBackend {
             return Err(FaultKind::BadTarget
                 .because("the program printed two replies to one request. Print exactly one"));
         }
-        let question =
-            format!("{}\n", serde_json::json!({"prompt": request.text(), "messages": request.messages}));
+        let question = self.program.input(request);
         let exchange = async {
             worker.stdin.write_all(question.as_bytes()).await.ok()?;
             let mut stdout = (&mut worker.stdout).take(LARGEST_ANSWER + 1);
@@ -98,6 +123,9 @@ impl ProgramBackend {
                     return Some(Err(too_large()));
                 }
                 match WorkerReply::parse(&line) {
+                    Some(reply) if self.program.is_metric && reply.level.is_none() => {
+                        return Some(Ok(WorkerReply { answer: serde_json::from_slice(&line).ok(), ..reply }));
+                    }
                     Some(reply) => return Some(Ok(reply)),
                     None if line.is_empty() => return None,
                     // Libraries print. That is no reason to lose the row.
@@ -143,6 +171,8 @@ struct WorkerReply {
     answer: Option<Value>,
     error: Option<Value>,
     unreached: Option<Value>,
+    /// No row can work.
+    fatal: Option<String>,
     cost_usd: Option<f64>,
     #[serde(alias = "severity", alias = "levelname")]
     level: Option<Value>,
@@ -160,6 +190,9 @@ impl WorkerReply {
         let said = |field: Option<Value>| {
             field.filter(|value| *value != false && *value != "").as_ref().map(json_text)
         };
+        if let Some(reason) = self.fatal {
+            return Err(FaultKind::BadTarget.because(reason));
+        }
         match (said(self.unreached), said(self.error), self.answer) {
             (Some(reason), ..) => {
                 Err(FaultKind::Unreached.because(format!("the program said unreached: {reason}")))

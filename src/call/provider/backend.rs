@@ -62,6 +62,7 @@ impl ModelBackend {
             cost_usd: answer.cost_usd.or_else(|| self.listed_price(&answer)),
             model_version: answer.model_version,
             temperature_dropped: self.settings.open.temperature && !sent.temperature,
+            extra: None,
         }
     }
 

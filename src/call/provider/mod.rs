@@ -23,7 +23,7 @@ pub use table::{AddressVariable, Hosting, KeyHeader, PROVIDERS, Provider};
 pub use wire::Format;
 
 use super::price::{self, Cached};
-use super::{Access, Endpoint, Fingerprint, Target, Tokens, Trust};
+use super::{Access, Endpoint, Fingerprint, Target, Tokens};
 use backend::ModelBackend;
 
 /// OpenRouter's limit on its `:free` models.
@@ -115,16 +115,20 @@ impl ChatModel {
     }
 }
 
-/// The way to ask a stored target again, if it is a pinned model at one of `endpoints`.
+/// The way to ask a stored target again, if it is a model at one of `endpoints`.
 ///
 /// The stored target only chooses among those, so it cannot send a key anywhere new. It keeps to the limits
-/// of `present`, the target that it is compared with, if the two share an account.
-pub fn revive(target: &Target, endpoints: &[Endpoint], present: Option<&Access>) -> Option<Access> {
+/// of the first of `present` that shares its account.
+pub fn revive<'a>(
+    target: &Target,
+    endpoints: &[Endpoint],
+    mut present: impl Iterator<Item = &'a Access>,
+) -> Option<Access> {
     let model = target.model.as_ref();
-    let model = model.filter(|model| target.trust == Trust::Pinned && model.identity() == target.identity)?;
+    let model = model.filter(|model| model.identity() == target.identity)?;
     let root = endpoints.iter().find(|root| model.is_served_at(root))?;
     let mut access = model.access(Provider::find(&model.provider)?, root);
-    if let Some(present) = present.filter(|present| present.account == access.account) {
+    if let Some(present) = present.find(|present| present.account == access.account) {
         access.concurrency = present.concurrency;
         access.requests_per_minute = present.requests_per_minute.or(access.requests_per_minute);
     }

@@ -33,6 +33,10 @@ impl Format {
         *self == Self::Chat
     }
 
+    pub(crate) fn is_embeddings(self) -> bool {
+        matches!(self, Self::Embeddings | Self::GeminiEmbeddings)
+    }
+
     pub(crate) fn takes_seed(self) -> bool {
         matches!(self, Self::Chat | Self::Gemini)
     }

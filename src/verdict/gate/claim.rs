@@ -63,7 +63,7 @@ impl<'a> Claim<'a> {
         rows: impl Iterator<Item = usize>,
     ) -> Self {
         let (pairs, unreached): (Vec<_>, Vec<_>) = rows
-            .filter_map(|row| Some((row, series.pairs[row].as_ref()?)))
+            .filter_map(|row| Some((row, series.pairs_for(is_slice)[row].as_ref()?)))
             .partition(|(_, pair)| pair.candidate.is_some());
         let count = pairs.len() as f64;
         let threshold = match (series.is_spend, is_slice) {
@@ -87,8 +87,10 @@ impl<'a> Claim<'a> {
         self.first_loss > self.threshold
     }
 
-    pub fn broken_must_pass(&self) -> impl Iterator<Item = &(usize, &'a Pair)> {
-        self.changed().filter(|(row, pair)| self.guards(*row) && pair.gap() > 0.0)
+    pub fn broken_must_pass(&self) -> impl Iterator<Item = (usize, &'a Pair)> {
+        let guarded = self.pairs.iter().filter(|(row, _)| self.guards(*row));
+        let own = guarded.filter_map(|&(row, _)| Some((row, self.series.pairs[row].as_ref()?)));
+        own.filter(|(_, pair)| pair.gap() > EPSILON)
     }
 
     pub fn needs_retests(&self) -> bool {
@@ -135,7 +137,7 @@ impl<'a> Claim<'a> {
         }
 
         let mut must_pass_lost = Vec::new();
-        for &(row, pair) in self.broken_must_pass().filter(|(row, _)| !evidence.drifted.contains(row)) {
+        for (row, pair) in self.broken_must_pass().filter(|(row, _)| !evidence.drifted.contains(row)) {
             let row_status = must_pass_status(pair, method);
             must_pass_lost.extend((row_status == Status::Regressed).then_some(row));
             wants_more |= row_status == Status::Regressed;

@@ -76,6 +76,17 @@ pub struct Series {
     pub tolerance: Option<f64>,
     /// An entry a row. None where the sides cannot be compared.
     pub pairs: Vec<Option<Pair>>,
+    /// For a score that is no mean of rows, the same entries with each answer weighed by what it does to that score.
+    pub weighed: Option<Vec<Option<Pair>>>,
+    /// What a gain of 1 is in the metric's own numbers.
+    pub unit: f64,
+}
+
+impl Series {
+    /// The entries whose mean gap is the drop on all rows. A slice goes by its rows' own scores.
+    pub fn pairs_for(&self, is_slice: bool) -> &[Option<Pair>] {
+        self.weighed.as_ref().filter(|_| !is_slice).unwrap_or(&self.pairs)
+    }
 }
 
 /// One row's scores.

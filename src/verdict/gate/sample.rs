@@ -47,7 +47,7 @@ impl Sample {
         let unit = |row: usize| contest.rows[row].unit;
         let changed = |claim: &Claim| claim.changed().map(|(row, _)| *row).collect::<Vec<_>>();
         let must_pass: BTreeSet<usize> =
-            in_doubt.iter().flat_map(|claim| claim.broken_must_pass()).map(|(row, _)| *row).collect();
+            in_doubt.iter().flat_map(|claim| claim.broken_must_pass()).map(|(row, _)| row).collect();
         let mut picked: HashSet<u128> = must_pass.iter().map(|&row| unit(row)).take(room).collect();
 
         let dropped = || in_doubt.iter().filter(|claim| claim.has_dropped());

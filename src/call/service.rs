@@ -1,0 +1,188 @@
+//! The user's own HTTP service as a target. Templates write its requests and read its replies.
+
+use std::sync::Mutex;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::{Attempt, Backend, Endpoint, Fault, FaultKind, Reply, Request, Response, Tokens};
+use crate::error::Result;
+use crate::jinja::{self, Template};
+use crate::sync::lock;
+use crate::text::{json_text, shorten};
+
+/// A request's body.
+pub enum Body {
+    /// Sent as it is rendered.
+    Text(Template),
+    /// JSON, in which no value can break out of its string.
+    Json(Tree),
+}
+
+/// JSON with templates for texts.
+pub enum Tree {
+    Template(Template),
+    List(Vec<Tree>),
+    Object(Vec<(String, Tree)>),
+    Fixed(Value),
+}
+
+/// How a response becomes an answer.
+pub enum Reading {
+    /// All of its body.
+    Whole,
+    /// What a JSON pointer finds.
+    Pointer(String),
+    /// What a template makes of it.
+    Answer(Template),
+    /// A template renders a chat completion, or an error, from a response of any status.
+    Completion(Template),
+}
+
+/// A service and its templates.
+pub struct Service {
+    pub endpoint: Endpoint,
+    pub body: Body,
+    pub reading: Reading,
+    pub model_key: Option<String>,
+    /// A body that it has answered, to tell its outage from a row that it fails.
+    pub answered: Mutex<Option<Vec<u8>>>,
+}
+
+impl Tree {
+    /// Compiles each text in `value`.
+    pub fn new(value: &Value, compile: &dyn Fn(&str) -> Result<Template>) -> Result<Self> {
+        let field = |(key, value): (&String, _)| Ok((key.clone(), Self::new(value, compile)?));
+        Ok(match value {
+            Value::String(text) => Self::Template(compile(text)?),
+            Value::Array(items) => {
+                Self::List(items.iter().map(|item| Self::new(item, compile)).collect::<Result<_>>()?)
+            }
+            Value::Object(fields) => Self::Object(fields.iter().map(field).collect::<Result<_>>()?),
+            other => Self::Fixed(other.clone()),
+        })
+    }
+
+    fn render(&self, variables: &minijinja::Value) -> Result<Value> {
+        match self {
+            Self::Template(template) => template.value(variables),
+            Self::List(items) => items.iter().map(|item| item.render(variables)).collect(),
+            Self::Object(fields) => {
+                fields.iter().map(|(key, field)| Ok((key.clone(), field.render(variables)?))).collect()
+            }
+            Self::Fixed(value) => Ok(value.clone()),
+        }
+    }
+}
+
+impl Service {
+    /// The variables of a body's template, besides the request's arguments.
+    pub const OF_REQUEST: [&str; 5] = ["prompt", "messages", "sample", "input", "model_info"];
+    /// The variables of a template that reads a response.
+    pub const OF_RESPONSE: [&str; 3] = ["body", "json", "status_code"];
+
+    /// The bytes to send.
+    pub fn body(&self, request: &Request) -> Result<Vec<u8>> {
+        let mut input = request.arguments.clone();
+        input.insert("messages".into(), json!(request.messages));
+        let mut variables = json!({
+            "prompt": request.text(),
+            "messages": request.messages,
+            "sample": request.arguments,
+            "input": input,
+            "model_info": {"model_key": self.model_key},
+        });
+        request.arguments.iter().for_each(|(name, value)| variables[name] = value.clone());
+        let variables = jinja::value(&variables);
+        Ok(match &self.body {
+            Body::Text(template) => template.render(&variables)?.into(),
+            Body::Json(tree) => tree.render(&variables)?.to_string().into(),
+        })
+    }
+
+    async fn exchange(&self, body: &[u8], attempt: &Attempt) -> Result<Reply, Fault> {
+        let response = self.endpoint.post(body.to_vec(), attempt.timeout).await?;
+        let (text, is_success) =
+            (String::from_utf8_lossy(&response.body), (200..300).contains(&response.status));
+        let json = || serde_json::from_str::<Value>(&text).ok();
+        let variables =
+            || jinja::value(&json!({"body": text, "json": json(), "status_code": response.status}));
+        let unread = |why: String| {
+            FaultKind::Failed
+                .because(format!("the reply could not be read: {why}. It was: {}", shorten(&text, 2000)))
+        };
+        let answer = match &self.reading {
+            // An adapter may make an answer of a refusal, but none of an outage, a limit or a bad key.
+            Reading::Completion(template) if is_success || matches!(response.status, 400 | 422) => {
+                let rendered = template.render(&variables()).map_err(|error| error.to_string());
+                let reply = rendered.and_then(|rendered| completion(&rendered));
+                return reply.map_err(|why| if is_success { unread(why) } else { refusal(&response) });
+            }
+            Reading::Answer(template) if is_success => {
+                template.value(&variables()).map_err(|error| error.to_string())
+            }
+            Reading::Pointer(pointer) if is_success => json()
+                .and_then(|json| json.pointer(pointer).cloned())
+                .ok_or_else(|| format!("it has nothing at {pointer}")),
+            Reading::Whole if is_success => Ok(text.trim_end().into()),
+            _ => return Err(refusal(&response)),
+        };
+        match answer.map_err(unread)? {
+            Value::Null => Err(unread("its answer is null".into())),
+            answer => Ok(json_text(&answer).into()),
+        }
+    }
+}
+
+#[async_trait]
+impl Backend for Service {
+    fn obstacle(&self) -> Option<&str> {
+        self.endpoint.obstacle()
+    }
+
+    async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
+        let body = self.body(request).map_err(|error| {
+            FaultKind::Unreached.because(format!("the request could not be written: {error}"))
+        })?;
+        let outcome = self.exchange(&body, attempt).await;
+        if outcome.is_ok() {
+            *lock(&self.answered) = Some(body);
+        }
+        let is_lasting =
+            attempt.is_last && outcome.as_ref().is_err_and(|fault| fault.kind == FaultKind::Transient);
+        let answered = is_lasting.then(|| lock(&self.answered).clone()).flatten();
+        match answered {
+            Some(answered) if self.exchange(&answered, attempt).await.is_ok() => {
+                outcome.map_err(|fault| Fault { kind: FaultKind::Failed, ..fault })
+            }
+            _ => outcome,
+        }
+    }
+}
+
+/// A service that refuses one row's request has failed that row.
+fn refusal(response: &Response) -> Fault {
+    match response.status {
+        400 | 413 | 422 => response.fault_of(FaultKind::Failed, ""),
+        _ => response.fault(),
+    }
+}
+
+fn completion(rendered: &str) -> Result<Reply, String> {
+    let mut completion: Value =
+        serde_json::from_str(rendered).map_err(|error| format!("the adapter wrote no JSON ({error})"))?;
+    if let Some(error) = completion.get("error").filter(|error| !error.is_null()) {
+        return Err(format!("the adapter says {}", json_text(error)));
+    }
+    let message = completion.pointer_mut("/choices/0/message").and_then(Value::as_object_mut);
+    let mut message = std::mem::take(message.ok_or("the adapter wrote no `choices` with a `message`")?);
+    message.shift_remove("role");
+    let text = message.shift_remove("content").filter(|content| !content.is_null());
+    let count = |name: &str| u32::try_from(completion["usage"][name].as_u64()?).ok();
+    let tokens = count("num_prompt_tokens").zip(count("num_completion_tokens"));
+    Ok(Reply {
+        tokens: tokens.map(|(input, output)| Tokens { input, output }),
+        extra: (!message.is_empty()).then(|| message.into()),
+        ..text.as_ref().map(json_text).unwrap_or_default().into()
+    })
+}

@@ -1,0 +1,85 @@
+//! What can be known to be wrong with a task before any request.
+
+use super::document::Node;
+use crate::call::{Target, Trust};
+use crate::data::{Dataset, Level, validate};
+use crate::error::{Error, Result};
+use crate::metric::{Metric, Scale};
+use crate::text::some_of;
+
+pub fn check_distinct<'a>(nodes: &[Node], labels: impl Iterator<Item = &'a String>) -> Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    match nodes.iter().zip(labels).find(|(_, label)| !seen.insert(*label)) {
+        Some((node, label)) => {
+            Err(node.error_at("", format!("two entries are called `{label}`. Give one a `label`")))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Fails on the data's errors, and gives its warnings.
+pub fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        validate(dataset).into_iter().partition(|issue| issue.level == Level::Error);
+    if !errors.is_empty() {
+        return Err(Error::Data(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+            .at(&dataset.path));
+    }
+    let mut warnings: Vec<_> = warnings.iter().map(|issue| format!("{}: {issue}", dataset.path)).collect();
+    for metric in metrics {
+        let doubts: Vec<_> = dataset
+            .records
+            .iter()
+            .filter_map(|record| Some((record.number, metric.doubt(record)?)))
+            .collect();
+        if let Some(&(_, (level, doubt))) = doubts.first() {
+            let rows = some_of(doubts.iter().map(|(number, _)| number), 8);
+            let message = format!("{}: row {rows}: for `{}`, {doubt}", dataset.path, metric.spec.label);
+            if level == Level::Error {
+                return Err(Error::Data(message));
+            }
+            warnings.push(message);
+        }
+        let labelled = || dataset.records.iter().filter(|record| !metric.expected(record).is_empty());
+        let unusable: Vec<_> =
+            labelled().filter(|record| !metric.applies_to(record)).map(|record| record.number).collect();
+        let problem = format!("`{}` finds nothing to compare with in the expected answer", metric.spec.label);
+        match unusable.len() {
+            0 => {}
+            all if all == labelled().count() => {
+                let advice = "Check the metric, its `extract_expected` and `mapping.expected`";
+                return Err(Error::Data(format!("{problem} of any row. {advice}")).at(&dataset.path));
+            }
+            _ => {
+                warnings.push(format!("{}: {problem}, and skips row {}", dataset.path, some_of(unusable, 8)))
+            }
+        }
+    }
+    Ok(warnings)
+}
+
+pub fn is_gated(metrics: &[Metric], scale: Scale) -> bool {
+    metrics.iter().any(|metric| metric.scale == scale && metric.spec.common.gate)
+}
+
+/// A limit on money or time that nothing measures would always pass.
+pub fn check_spend_is_known(
+    target: &Target,
+    metrics: &[Metric],
+    budget_usd: Option<f64>,
+) -> Result<(), String> {
+    let gated = |scale| is_gated(metrics, scale);
+    let needs_price = gated(Scale::Dollars) || budget_usd.is_some();
+    match &target.model {
+        Some(model) if needs_price && target.price.is_none() && !model.has_listed_price() => Err(format!(
+            "`cost` and `budget_usd` need a price, and the price table has none for `{}`. Add `price: \
+             {{input: 0.10, output: 0.50}}`, in US dollars for a million tokens",
+            model.name
+        )),
+        None if target.trust == Trust::Recorded && (gated(Scale::Dollars) || gated(Scale::Seconds)) => {
+            Err("recorded answers have no cost or latency. Remove those metrics, or give them `gate: false`"
+                .into())
+        }
+        _ => Ok(()),
+    }
+}
