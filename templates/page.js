@@ -107,7 +107,7 @@ function refresh() {
   Object.assign(state, { found: chosen.map(({ item }) => item), shown: 0 });
 
   byId("confusion").hidden = !state.confusion;
-  byId("confusion").textContent = `${state.confusion?.expected} → ${state.confusion?.answer ?? "no label"} ✕`;
+  byId("confusion").textContent = `${state.confusion?.expected} → ${state.confusion?.answer ?? "other"} ✕`;
   const titles = ["row", "input", "expected", "answer"].map((title) => element("span", "", title));
   byId("list").replaceChildren(element("div", "titles", ...titles));
   showMore();

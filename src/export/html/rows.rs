@@ -130,7 +130,7 @@ fn run<'a>(digest: &Digest, entry: Entry<'a>, options: HtmlOptions) -> Run<'a> {
     };
     Run {
         model: &entry.run.target.label,
-        owner: name_of_entry(digest, entry),
+        owner: visible(&name_of_entry(digest, entry)).into(),
         rows: entry.answers().map(row).collect(),
     }
 }
