@@ -57,8 +57,10 @@ fn fill<'a>(
     rows: impl Iterator<Item = Vec<Cell<'a>>>,
 ) -> Result<(), XlsxError> {
     let header = Format::new().set_bold().set_background_color(Color::RGB(0xE8_EC_F1));
-    let [text, general, share, plain, dollars] = ["@", "General", "0.0%", "0.000", "$0.00####"]
-        .map(|pattern| Format::new().set_num_format(pattern).set_align(FormatAlign::Top));
+    let [text, general, share, plain, dollars] =
+        ["@", "General", "0.0%", "0.000", "$0.00####"].map(|pattern| {
+            Format::new().set_num_format(pattern).set_align(FormatAlign::Top).set_align(FormatAlign::Left)
+        });
     let mut widths: Vec<usize> = titles.iter().map(|title| title.chars().count() + FILTER_WIDTH).collect();
     for (column, title) in (0..).zip(titles) {
         sheet.write_string_with_format(0, column, fitted(title), &header)?;

@@ -8,7 +8,7 @@ use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal};
 
 pub use correction::{bonferroni, holm};
 pub use interval::{Moments, reach_of_gaps, wilson};
-pub use permutation::{Shuffled, p_value};
+pub use permutation::{Shuffled, p_value, two_sided_p_value};
 
 /// Differences smaller than this are rounding.
 pub const EPSILON: f64 = 1e-9;

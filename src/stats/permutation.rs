@@ -11,6 +11,8 @@ use super::EPSILON;
 const MOST_EXACT_TERMS: usize = 300;
 /// Terms are rounded to a grid, the observed ones too, so the test stays exact for the rounded sum.
 const STEPS_PER_DEVIATION: f64 = 50.0;
+/// For a p-value that is read to three decimals.
+const FINE_STEPS_PER_DEVIATION: f64 = 500.0;
 const NEGLIGIBLE_CHANCE: f64 = 1e-14;
 
 /// One term of the sum.
@@ -39,6 +41,17 @@ impl Shuffled {
 
 /// The chance that shuffling gives a sum at least as large as the observed one.
 pub fn p_value(terms: impl IntoIterator<Item = Shuffled>) -> f64 {
+    tail(terms, STEPS_PER_DEVIATION)
+}
+
+/// The chance that random signs give these differences a sum at least as far from 0.
+pub fn two_sided_p_value(differences: &[f64]) -> f64 {
+    let direction = differences.iter().sum::<f64>().signum();
+    let terms = differences.iter().map(|difference| Shuffled::flipped(direction * difference));
+    (2.0 * tail(terms, FINE_STEPS_PER_DEVIATION)).min(1.0)
+}
+
+fn tail(terms: impl IntoIterator<Item = Shuffled>, steps_per_deviation: f64) -> f64 {
     let terms: Vec<_> = terms.into_iter().filter(|term| term.variance() > EPSILON * EPSILON).collect();
     if terms.is_empty() {
         return 1.0;
@@ -50,7 +63,7 @@ pub fn p_value(terms: impl IntoIterator<Item = Shuffled>) -> f64 {
         let tie = deviation / (terms.len() as f64).sqrt();
         return Normal::standard().sf((excess - tie) / deviation);
     }
-    let on_grid = |value: f64| (value * STEPS_PER_DEVIATION / deviation).round() as i64;
+    let on_grid = |value: f64| (value * steps_per_deviation / deviation).round() as i64;
     let mut sum = Distribution { lowest: 0, chances: vec![1.0] };
     for term in &terms {
         sum = sum.plus(term.possible.iter().map(|&value| on_grid(value)).collect());

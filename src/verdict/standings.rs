@@ -9,7 +9,7 @@ use super::evidence::first_tallies;
 use crate::config::{Correction, Significance, StatisticsSettings};
 use crate::metric::{Metric, Scale, Tally};
 use crate::results::{Run, TaskResults, Trial};
-use crate::stats::{self, Moments, Shuffled};
+use crate::stats::{self, Moments};
 use paired::{Paired, Row};
 
 /// Two models of one task, on the rows that both were scored on.
@@ -73,7 +73,11 @@ pub fn value_interval(
         )
     };
     if metric.scale == Scale::Share {
-        return Some(stats::wilson(value, spread.standard_error().unwrap_or(0.0), rows, settings.confidence));
+        let around =
+            |score| stats::wilson(score, spread.standard_error().unwrap_or(0.0), rows, settings.confidence);
+        // On few rows a class, macro F1 runs low. The mean of the jackknife's values makes up for that.
+        let (own, unbiased) = (around(value), around(spread.mean()));
+        return Some((own.0.min(unbiased.0), own.1.max(unbiased.1)));
     }
     let reach = spread.reach(settings.confidence)?;
     let least = if metric.scale.is_spend() { 0.0 } else { f64::MIN };
@@ -143,10 +147,7 @@ fn compare(
         // One row drawn again and again shows no luck at all.
         _ if count < 2 => 1.0,
         Significance::Bootstrap => paired.bootstrap_test(settings.resamples),
-        _ if is_mean(metric) => {
-            let direction = gaps.iter().sum::<f64>().signum();
-            (2.0 * stats::p_value(gaps.iter().map(|gap| Shuffled::flipped(direction * gap)))).min(1.0)
-        }
+        _ if is_mean(metric) => stats::two_sided_p_value(&gaps),
         _ => paired.permutation_test(settings.resamples),
     };
     let reach = |gaps: &[f64]| match metric.scale {

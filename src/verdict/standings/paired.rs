@@ -87,16 +87,23 @@ impl<'a, const SIDES: usize> Paired<'a, SIDES> {
 impl Paired<'_, 2> {
     /// The chance of a difference this large, either way, if each row's answers were swapped at random.
     pub fn permutation_test(mut self, resamples: u32) -> f64 {
-        let observed = self.total().statistic();
-        let mut alike = self.nothing();
-        self.rows.extract_if(.., |[first, second]| first == second).for_each(|row| alike.add_row(&row, 1.0));
-        share_as_large(observed, resamples, || {
+        let (total, mut alike) = (self.total(), self.nothing());
+        self.rows
+            .extract_if(.., |[first, second]| first == second)
+            .for_each(|[own, _]| alike.add(0, &own, 1.0));
+        share_as_large(total.statistic(), resamples, || {
             let mut sums = alike.clone();
-            for [first, second] in &self.rows {
-                let side = usize::from(self.random.random::<bool>());
-                sums.add(side, first, 1.0);
-                sums.add(1 - side, second, 1.0);
+            for rows in self.rows.chunks(u64::BITS as usize) {
+                let coins: u64 = self.random.random();
+                rows.iter()
+                    .enumerate()
+                    .for_each(|(at, row)| sums.add(0, &row[(coins >> at & 1) as usize], 1.0));
             }
+            // The second side holds all that the first does not, which spares half the adding.
+            let part = |sum: &[f64], at: usize| sum.get(at).copied().unwrap_or_default();
+            let ([(a, of_a), (b, of_b)], (first, of_first)) = (&total.sides, &sums.sides[0]);
+            let rest = (0..a.len().max(b.len())).map(|at| part(a, at) + part(b, at) - part(first, at));
+            sums.sides[1] = (rest.collect(), of_a + of_b - of_first);
             sums.statistic()
         })
     }
@@ -117,8 +124,7 @@ impl Paired<'_, 2> {
 
 /// What was observed counts as one more draw, so the share is never 0.
 fn share_as_large(observed: f64, resamples: u32, mut draw: impl FnMut() -> f64) -> f64 {
-    let as_large =
-        (0..resamples).filter(|_| draw().abs() >= observed.abs() * (1.0 - EPSILON) - EPSILON.powi(2));
+    let as_large = (0..resamples).filter(|_| draw().abs() >= observed.abs() - EPSILON);
     (as_large.count() + 1) as f64 / f64::from(resamples + 1)
 }
 
