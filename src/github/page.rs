@@ -6,14 +6,18 @@ use crate::export::{HtmlOptions, html_page};
 use crate::report::Report;
 use crate::results::Results;
 
+/// The page is about as large as the results, and a browser struggles past this.
+const LARGEST_RESULTS: u64 = 100 << 20;
+
 impl Action<'_> {
     /// Uploads the page, and points the report's link at it in place of the job summary.
     pub(super) async fn link_page(&self, report: &mut Report) -> Result<()> {
-        if self.job.is_enterprise_server() {
+        let path = self.out().results();
+        if self.job.is_enterprise_server() || path.metadata().is_ok_and(|file| file.len() > LARGEST_RESULTS) {
             return Ok(());
         }
         let options = HtmlOptions { rows: self.inputs.rows };
-        let page = Results::load(&self.out().results()).and_then(|results| html_page(&results, &options));
+        let page = Results::load(&path).and_then(|results| html_page(&results, &options));
         let name = format!("eval-action-page-{}", self.inputs.key());
         let id =
             artifact::upload(&self.runtime, &name, "report.html", page.map_err(Failure::other)?.as_bytes())

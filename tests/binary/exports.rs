@@ -179,6 +179,20 @@ fn a_run_removes_earlier_exports_and_no_file_of_the_users() {
 }
 
 #[test]
+fn repeats_get_a_line_each_and_a_corpus_score_its_further_numbers() {
+    let project = Project::of_echoes(&Model::echo(), 3);
+    project.configure("openai/a, openai/b", "repeats: 2\nmetrics: [f1, latency]\n");
+    let outcome = project.run("run --export csv,html,tex,xlsx").expect(0, "no_baseline");
+    // Six perfect answers are still three rows. scipy.stats.binomtest(3, 3).proportion_ci(method="wilson")
+    assert!(is_near(&outcome.score()["value_interval"][0], 0.438_503), "{}", outcome.score());
+    assert_eq!(outcome.report["differences"][0]["p_value"], 1.0);
+    assert_eq!(project.read(".eval/report.csv").lines().count(), 13);
+    assert_holds(&project.read(".eval/report.csv"), &["\"b\",3,2,\"q2\""]);
+    assert_holds(&project.read(".eval/report.html"), &["<dt>precision</dt>", "data-expected=\"q1\""]);
+    assert_holds(&project.read(".eval/report.tex"), &["latency (s) $\\downarrow$"]);
+}
+
+#[test]
 fn the_latex_table_follows_its_options() {
     let project = three_models(&Model::echo(), "");
     project.run("run --export tex");
