@@ -193,6 +193,27 @@ fn repeats_get_a_line_each_and_a_corpus_score_its_further_numbers() {
 }
 
 #[test]
+fn tasks_with_different_columns_and_metrics_share_one_table() {
+    let project = three_models(&Model::echo(), "");
+    project.run("run");
+    let mut results: Value = serde_json::from_str(&project.read(".eval/results.json")).unwrap();
+    let mut other = results["tasks"][0].clone();
+    (other["key"], other["metrics"][0]["label"]) = (json!("other"), json!("same"));
+    other["dataset"]["layout"]["input"] = json!(["model"]);
+    results["tasks"].as_array_mut().unwrap().push(other);
+    results["report"] = Value::Null;
+    project.write("two.json", results.to_string());
+    assert_eq!(project.run("export two.json a.csv a.tex a.html a.xlsx a.xml a.md --no-intervals").code, 0);
+    let header = "\"task\",\"model\",\"id\",\"input\",\"expected_output\",\"model_2\",\"output\",\"exact_match\",\"same\"";
+    assert_holds(
+        &project.read("a.csv"),
+        &[header, "\"other\",\"poor\",1,\"\",\"yes\",\"q0\",\"no\",\"\",0,"],
+    );
+    assert_holds(&project.read("a.tex"), &["\\textit{other}", "poor & -- & 40.0$"]);
+    assert_holds(&project.read("a.html"), &["other · poor against good"]);
+}
+
+#[test]
 fn the_latex_table_follows_its_options() {
     let project = three_models(&Model::echo(), "");
     project.run("run --export tex");
