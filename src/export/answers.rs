@@ -77,15 +77,15 @@ impl Answered<'_> {
 /// How a trial ended, in a word.
 pub fn ending(trial: &Trial) -> &'static str {
     match trial.reply().map(|reply| reply.finish) {
+        _ if trial.unreached().is_some() => "unreached",
         Some(Finish::Stop) => "answered",
         Some(Finish::CutOff) => "cut off",
         Some(Finish::Refused) => "refused",
-        None if trial.failure().is_some() => "failed",
-        None => "unreached",
+        None => "failed",
     }
 }
 
-/// Why a trial has no answer.
+/// Why a trial has no answer, or no score from its judge.
 pub fn problem(trial: &Trial) -> Option<&str> {
     trial.failure().or(trial.unreached())
 }

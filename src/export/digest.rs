@@ -49,7 +49,7 @@ impl<'a> Digest<'a> {
             })?,
             None => computed(results, &metrics),
         };
-        let verdict = if results.state == State::Complete { verdict } else { Some(Verdict::Incomplete) };
+        let verdict = verdict.or((results.state != State::Complete).then_some(Verdict::Incomplete));
         Ok(Self { results, verdict, headline, scores, differences, metrics })
     }
 

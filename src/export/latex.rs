@@ -9,7 +9,7 @@ use super::digest::{Digest, Entry};
 use super::write_text;
 use crate::error::{Error, Result};
 use crate::metric::Scale;
-use crate::results::Results;
+use crate::results::{Results, State};
 use crate::stats::EPSILON;
 use crate::text::{one_line, shorten, suggest};
 use crate::verdict::Score;
@@ -144,7 +144,8 @@ impl Table<'_> {
             }
         }
         lines.push("\\bottomrule".into());
-        lines.extend(self.digest.is_incomplete().then(|| across("This run was incomplete.".into())));
+        let is_whole = self.digest.results.state == State::Complete && !self.digest.is_incomplete();
+        lines.extend((!is_whole).then(|| across("This run was incomplete.".into())));
         lines.push("\\end{tabular}".into());
         lines.join("\n")
     }

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::digest::{Digest, Entry};
+use crate::call::Call;
 use crate::error::Result;
 use crate::results::{Results, TaskResults};
 use crate::source::{folder_of, folder_or_here, route, write_atomically};
@@ -29,11 +31,18 @@ pub(super) fn of(digest: &Digest) -> Value {
     let results = digest.results;
     let data = |TaskResults { key, dataset, .. }: &TaskResults| json!({"path": dataset.path, "sha256": dataset.sha256, "task": key, "rows": dataset.records.len()});
     let model = |entry: Entry| {
-        let replies = entry.run.trials.iter().flat_map(|trial| &trial.calls).filter_map(|call| call.reply());
-        let served: BTreeSet<&str> = replies.filter_map(|reply| reply.model_version.as_deref()).collect();
+        let trials = || entry.run.trials.iter();
+        let served = versions(trials().flat_map(|trial| &trial.calls));
+        let of_aides = versions(trials().flat_map(|trial| trial.all_calls().skip(trial.calls.len())));
         let wholes = digest.wholes().filter(|score| entry.owns(score));
         let scores: Value = wholes.filter_map(|score| Some((&score.metric, score.value?))).collect();
-        json!({"label": entry.run.target.label, "task": entry.task.key, "served_versions": served, "scores": scores})
+        json!({
+            "label": entry.run.target.label,
+            "task": entry.task.key,
+            "served_versions": served,
+            "served_versions_of_judges_and_simulators": of_aides,
+            "scores": scores,
+        })
     };
     json!({
         "written_by": results.written_by,
@@ -47,4 +56,8 @@ pub(super) fn of(digest: &Digest) -> Value {
         "origins": results.origins,
         "config": results.config,
     })
+}
+
+fn versions<'a>(calls: impl Iterator<Item = &'a Arc<Call>>) -> BTreeSet<&'a str> {
+    calls.filter_map(|call| call.reply()?.model_version.as_deref()).collect()
 }

@@ -55,7 +55,7 @@ pub fn value_interval(
     value: Option<f64>,
     settings: &StatisticsSettings,
 ) -> Option<(f64, f64)> {
-    let value = value.filter(|_| settings.intervals)?;
+    let value = value.filter(|_| settings.intervals && adds_up(metric))?;
     let by_row =
         run.trials.chunk_by(|a, b| a.row == b.row).map(|trials| first_tallies(trials, trials[0].row, at));
     let (spread, rows) = if is_mean(metric) {
@@ -117,7 +117,7 @@ pub fn differences(task: &TaskResults, metrics: &[Metric], settings: &Statistics
         }
         family
     };
-    metrics.iter().enumerate().flat_map(of_metric).collect()
+    metrics.iter().enumerate().filter(|(_, metric)| adds_up(metric)).flat_map(of_metric).collect()
 }
 
 fn compare(
@@ -168,6 +168,11 @@ fn compare(
         significant: false,
         scale: metric.scale,
     })
+}
+
+/// Resampling says nothing of a score such as a maximum.
+fn adds_up(metric: &Metric) -> bool {
+    metric.aggregator().adds_up()
 }
 
 /// A mean needs no resampling.

@@ -145,6 +145,7 @@ fn junit_agrees_with_the_verdict() {
         "accepted",
         "failures=\"0\" errors=\"0\"",
     );
+    totals("run --limit 5", 0, "no_baseline", "failures=\"0\" errors=\"0\"");
     project.configure("openai/m", "gate: {strict: true}\n");
     totals("run", 1, "no_baseline", "failures=\"1\" errors=\"0\"");
     model.behave(|_| refuse(401, "invalid_api_key", "no"));

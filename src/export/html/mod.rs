@@ -16,7 +16,7 @@ use sha2::{Digest as _, Sha256};
 use super::digest::{Digest, Entry};
 use super::{visible, write_text};
 use crate::error::{Error, Result};
-use crate::results::Results;
+use crate::results::{Results, State};
 use crate::source::unix_line_breaks;
 use crate::text::count;
 use crate::verdict::Verdict;
@@ -106,6 +106,7 @@ fn facts(digest: &Digest) -> Vec<String> {
         tasks => format!("{} in {}", count(rows, "row"), count(tasks.len(), "task")),
     };
     let mut facts = vec![size];
+    facts.extend((results.state == State::Partial).then(|| "only a part of the evaluation".into()));
     facts.extend(
         digest.entries().nth(1).is_none().then(|| results.runs().map(|run| &*run.target.label).collect()),
     );
