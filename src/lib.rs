@@ -1,20 +1,18 @@
 //! Tells whether a change made an LLM feature worse, and fails only when the drop is real.
 //!
 //! ```no_run
-//! use eval_action::config::Plan;
-//! use eval_action::pipeline::{self, Baseline, Options};
-//! use eval_action::results::Results;
-//! use eval_action::secrets::Environment;
-//! use eval_action::source::WorkingTree;
+//! use eval_action::{Baseline, Environment, Options, Plan, Results, WorkingTree};
 //!
-//! # async fn example() -> eval_action::error::Result<()> {
+//! # async fn example() -> eval_action::Result<()> {
 //! let plan = Plan::load(&WorkingTree::default(), "eval.yaml".as_ref(), &Environment::of_process())?;
 //! let baseline = Baseline::Stored(Box::new(Results::load("main.json".as_ref())?));
-//! let (_results, report) = pipeline::run(&plan, Options { baseline, ..Options::new(".eval") }).await?;
+//! let (_results, report) = eval_action::run(&plan, Options { baseline, ..Options::new(".eval") }).await?;
 //! println!("{}", report.headline);
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! The everyday names are here at the root. `examples/own_backend.rs` brings its own rows, backend and metric.
 //!
 //! A module imports only from the groups above its own.
 
@@ -56,6 +54,18 @@ pub mod pipeline;
 pub mod github;
 
 pub mod cli;
+
+pub use async_trait::async_trait;
+pub use call::{Attempt, Backend, Fault, FaultKind, Price, Reply, Request, Tokens};
+pub use config::{Plan, RunConfig, Supplied};
+pub use data::{ColumnMapping, Dataset, DatasetSpec, Table, list_sheets};
+pub use error::{Error, Result};
+pub use pipeline::{Baseline, Event, Options, Reuse, estimate, rescore, run, run_blocking, scores};
+pub use report::Report;
+pub use results::Results;
+pub use secrets::Environment;
+pub use source::WorkingTree;
+pub use verdict::Verdict;
 
 /// Property tests are seeded, so that they give the same result on every run.
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! It is data. Its copy of the config is only ever shown, so loading one can neither run a command nor steer a key.
 
 mod shard;
+mod totals;
 mod trial;
 
 use std::path::Path;
@@ -13,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub use shard::Shard;
+pub use totals::Totals;
+pub(crate) use totals::{tokens, versions};
 pub use trial::{Aides, Draw, Trial, trials_of};
 
 use crate::call::{Call, Target};
@@ -41,6 +44,9 @@ pub struct Results {
     pub shard: Option<Shard>,
     /// When the run started.
     pub started: Timestamp,
+    /// When it had its last answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finished: Option<Timestamp>,
     /// The commit that was evaluated, where that is known.
     pub commit: Option<String>,
     /// The config with its directives resolved and its secrets removed.
@@ -187,6 +193,7 @@ impl Results {
             state: if plan.is_narrowed { State::Partial } else { State::Incomplete },
             shard: None,
             started: Timestamp::now(),
+            finished: None,
             commit,
             config: plan.config.clone(),
             origins: plan.origins.clone(),

@@ -183,15 +183,22 @@ pub struct Call {
     /// How long the last attempt took. A recorded answer took no time that we know of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds: Option<f64>,
+    /// How many attempts came before the last.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub retries: u32,
     /// How it ended.
     pub outcome: Outcome,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 impl Call {
     /// A call that has just ended.
     pub fn new(fingerprint: Fingerprint, outcome: Outcome, took: Option<Duration>) -> Self {
         let seconds = took.map(|took| took.as_micros() as f64 / 1e6);
-        Self { fingerprint, at: jiff::Timestamp::now().as_second(), seconds, outcome }
+        Self { fingerprint, at: jiff::Timestamp::now().as_second(), seconds, retries: 0, outcome }
     }
 
     /// The answer, if there is one.
@@ -274,6 +281,11 @@ pub trait Backend: Send + Sync {
         None
     }
 
-    /// Makes one attempt.
+    /// What its tokens cost, where a config's entry gives no `price`.
+    fn price(&self) -> Option<Price> {
+        None
+    }
+
+    /// Makes one attempt, and gives up after [`Attempt::timeout`].
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault>;
 }

@@ -144,6 +144,7 @@ impl Reader<'_> {
                 seed.filter(|_| node.get("seed").is_none()).map(|seed| ("seed".to_owned(), seed.into())),
             );
             let access = Access::new(backend(&id, &entry), Fingerprint::of([&id]));
+            let price = price.or_else(|| access.backend.price());
             entry.shift_remove("api_key");
             let trust = if node.value["pinned"] == true { Trust::Pinned } else { Trust::Opaque };
             let (label, identity) = (

@@ -130,6 +130,12 @@ impl Layout {
         self.answer_keys.iter().position(|key| name.is_none_or(|name| same_name(key, name)))
     }
 
+    /// Every column that is read.
+    pub fn columns(&self) -> Vec<String> {
+        let names: indexmap::IndexSet<String> = self.wanted().into_iter().map(|wanted| wanted.name).collect();
+        names.into_iter().collect()
+    }
+
     /// In the order in which a record takes the cells.
     pub(super) fn wanted(&self) -> Vec<Wanted> {
         let parts = [

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 use crate::metric::Metric;
 use crate::results::{Results, Run, State, TaskResults};
-use crate::verdict::evidence::first_tallies;
+use crate::verdict::evidence::first_extras;
 use crate::verdict::standings::{self, Difference};
 use crate::verdict::{Score, Subject, Verdict, scores_of};
 
@@ -104,10 +104,7 @@ impl Entry<'_> {
 
     /// The further numbers of the metric at `at`, such as precision beside F1.
     pub fn extras(&self, at: usize) -> Vec<(String, f64)> {
-        let rows = 0..self.task.dataset.records.len();
-        let (sum, trials) =
-            self.metrics[at].sum(rows.flat_map(|row| first_tallies(&self.run.trials, row, at)));
-        if trials > 0.0 { self.metrics[at].aggregator().extras(&sum, trials) } else { Vec::new() }
+        first_extras(&self.run.trials, self.task.dataset.records.len(), at, &self.metrics[at])
     }
 }
 

@@ -5,10 +5,9 @@ use indexmap::IndexSet;
 use super::answers::{self, Answered, Change};
 use super::digest::{Digest, Entry};
 use super::sheet::{Cell, Sheet};
-use crate::call::Tokens;
 use crate::data::Layout;
 use crate::metric::Scale;
-use crate::results::Trial;
+use crate::results::{Trial, tokens};
 
 /// Tasks differ in their columns and metrics, so the sheet has those of all.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -121,10 +120,4 @@ impl Column<'_> {
             Self::ModelVersion => trial.reply().and_then(|reply| reply.model_version.as_deref()).into(),
         }
     }
-}
-
-/// The input or output tokens of some trials, if they are known for every reply.
-pub fn tokens<'a>(trials: impl IntoIterator<Item = &'a Trial>, kind: fn(Tokens) -> u32) -> Option<f64> {
-    let replies = trials.into_iter().flat_map(|trial| &trial.calls).filter_map(|call| call.reply());
-    replies.map(|reply| reply.tokens.map(kind).map(f64::from)).reduce(|sum, more| Some(sum? + more?))?
 }

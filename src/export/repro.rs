@@ -1,15 +1,13 @@
 //! The reproducibility file: what it takes to make a run again, and to tell whether it was the same.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::digest::{Digest, Entry};
-use crate::call::Call;
 use crate::error::Result;
-use crate::results::{Results, TaskResults};
+use crate::results::{Results, TaskResults, versions};
 use crate::source::{folder_of, folder_or_here, route, write_atomically};
 
 /// The versions, the data's SHA-256, the models that were served, the scores, and the whole config under `config`.
@@ -31,9 +29,9 @@ pub(super) fn of(digest: &Digest) -> Value {
     let results = digest.results;
     let data = |TaskResults { key, dataset, .. }: &TaskResults| json!({"path": dataset.path, "sha256": dataset.sha256, "task": key, "rows": dataset.records.len()});
     let model = |entry: Entry| {
-        let trials = || entry.run.trials.iter();
-        let served = versions(trials().flat_map(|trial| &trial.calls));
-        let of_aides = versions(trials().flat_map(|trial| trial.all_calls().skip(trial.calls.len())));
+        let served = entry.run.model_versions();
+        let of_aides =
+            versions(entry.run.trials.iter().flat_map(|trial| trial.all_calls().skip(trial.calls.len())));
         let wholes = digest.wholes().filter(|score| entry.owns(score));
         let scores: Value = wholes.filter_map(|score| Some((&score.metric, score.value?))).collect();
         json!({
@@ -56,8 +54,4 @@ pub(super) fn of(digest: &Digest) -> Value {
         "origins": results.origins,
         "config": results.config,
     })
-}
-
-fn versions<'a>(calls: impl Iterator<Item = &'a Arc<Call>>) -> BTreeSet<&'a str> {
-    calls.filter_map(|call| call.reply()?.model_version.as_deref()).collect()
 }

@@ -4,11 +4,9 @@ use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::digest::{Digest, Entry};
-use super::outputs::tokens;
 use super::repro;
 use super::sheet::{Cell, Sheet};
 use crate::metric::Scale;
-use crate::results::Trial;
 use crate::text::json_text;
 use crate::verdict::Score;
 use crate::verdict::standings::Difference;
@@ -39,17 +37,14 @@ pub fn summary<'a>(digest: &'a Digest) -> Sheet<'a> {
                     .take(ends.len()),
             );
         }
-        let firsts = || entry.run.trials.iter().filter(|trial| trial.is_first());
-        let costs = firsts()
-            .filter(|trial| trial.reply().is_some())
-            .map(|trial| trial.spend(&entry.run.target).cost_usd);
+        let totals = entry.run.totals();
         cells.extend([
             entry.answers().count().into(),
-            firsts().filter_map(Trial::failure).count().into(),
-            firsts().filter_map(Trial::unreached).count().into(),
-            tokens(firsts(), |tokens| tokens.input).into(),
-            tokens(firsts(), |tokens| tokens.output).into(),
-            Cell::score(Scale::Dollars, costs.sum()),
+            totals.failed.into(),
+            totals.unreached.into(),
+            totals.input_tokens.into(),
+            totals.output_tokens.into(),
+            Cell::score(Scale::Dollars, totals.cost_usd),
             digest.verdict_name().into(),
         ]);
         cells

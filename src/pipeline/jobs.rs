@@ -3,7 +3,7 @@
 use futures_util::{StreamExt, stream};
 
 use super::marking::Marker;
-use super::{Event, Observer};
+use super::{Event, Observer, Progress};
 use crate::call::{Fingerprint, Message, Target};
 use crate::results::{Draw, Trial};
 use crate::runner::Lane;
@@ -88,6 +88,14 @@ pub async fn make(
         ))
     };
     let mut trials = Vec::with_capacity(jobs.len());
+    let mut progress = Progress { total: jobs.len(), ..Progress::default() };
+    let mut end = |trial: Trial| {
+        progress.done += 1;
+        progress.failed += usize::from(trial.failure().or(trial.unreached()).is_some());
+        let (model, row) = (&marker.priced_like.label, &marker.records[trial.row].id);
+        tell(Event::Done { model, row, trial: &trial, progress });
+        trials.push(trial);
+    };
     tell(Event::Planned(jobs.len()));
     loop {
         lanes.iter().for_each(|lane| lane.try_again());
@@ -96,19 +104,12 @@ pub async fn make(
         while let Some(attempt) = attempts.next().await {
             match attempt {
                 Some((job, trial)) if trial.unreached().is_some() => unreached.push((job, trial)),
-                Some((_, trial)) => {
-                    tell(Event::Done {
-                        model: &marker.priced_like.label,
-                        row: &marker.records[trial.row].id,
-                        trial: &trial,
-                    });
-                    trials.push(trial);
-                }
+                Some((_, trial)) => end(trial),
                 None => {}
             }
         }
         if unreached.is_empty() || answers() == answers_before || !marker.runner.allows_more_rounds() {
-            trials.extend(unreached.into_iter().map(|(_, trial)| trial));
+            unreached.into_iter().for_each(|(_, trial)| end(trial));
             trials.sort_unstable_by_key(|trial| (trial.row, trial.draw));
             marker.combine_repeats(&mut trials);
             return trials;

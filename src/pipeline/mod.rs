@@ -1,6 +1,7 @@
 //! The steps of a run in order, shared by every command.
 
 mod base;
+mod blocking;
 mod bout;
 mod estimate;
 mod inspect;
@@ -8,6 +9,7 @@ mod jobs;
 mod marking;
 mod options;
 mod out;
+mod scoring;
 mod session;
 mod shard;
 mod side;
@@ -18,10 +20,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 pub use base::evaluable;
+pub use blocking::run_blocking;
 pub use estimate::{Estimate, ModelEstimate, estimate};
 pub use inspect::inspect;
-pub use options::{Baseline, Cached, Event, Observer, Options, Reuse};
+pub use options::{Baseline, Cached, Event, Observer, Options, Progress, Reuse};
 pub use out::OutFolder;
+pub use scoring::{MetricResult, rescore, scores};
 pub use shard::{check_shards, run_shard};
 
 use crate::call::Call;
@@ -77,6 +81,7 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
     };
 
     let requests = runner.finish()?;
+    results.finished = Some(jiff::Timestamp::now());
     let circumstances = Circumstances {
         stopped: runner.stopped().map(str::to_owned).or(base_problem),
         ancestry: options.ancestry,

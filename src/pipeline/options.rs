@@ -28,11 +28,24 @@ pub enum Event<'a> {
         row: &'a str,
         /// How it went.
         trial: &'a Trial,
+        /// How far this target has come in this stage.
+        progress: Progress,
     },
     /// A new call has ended, and is worth keeping.
     Paid(&'a Arc<Call>),
     /// A target wrote this line for its own log. It holds no secret.
     Log(&'a str),
+}
+
+/// Counts of one target's trials on one task.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Progress {
+    /// Those that have ended, in any way.
+    pub done: usize,
+    /// Those of them that failed or are unreached.
+    pub failed: usize,
+    /// All that are to be made.
+    pub total: usize,
 }
 
 /// Hears of each [`Event`].
@@ -87,6 +100,13 @@ pub struct Cached {
     pub same_code: Vec<Arc<Call>>,
     /// The others, which only a target with reusable answers may use.
     pub earlier: Vec<Arc<Call>>,
+}
+
+/// The answers of an earlier run of the same code, for every target to go on from.
+impl From<&Results> for Cached {
+    fn from(results: &Results) -> Self {
+        Self { same_code: results.calls().cloned().collect(), earlier: Vec::new() }
+    }
 }
 
 /// How to run a plan.

@@ -177,7 +177,7 @@ impl Respondent for Recorded<'_> {
 }
 
 /// Where the questions are not known, the answers alone.
-fn transcript(
+pub fn transcript(
     question: Option<(&Prompt, &Record)>,
     Exchange { calls, simulated }: &Exchange,
 ) -> Vec<Message> {

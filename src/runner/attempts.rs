@@ -149,7 +149,8 @@ impl Runner {
         }
         if self.stopped.get().is_none() {
             state.in_flight += 1;
-            state.requests.sent += usize::from(state.sent.insert(fingerprint));
+            state.sent.entry(fingerprint).and_modify(|retries| *retries += 1).or_insert(0);
+            state.requests.sent = state.sent.len();
         }
         self.stopped.get().cloned()
     }

@@ -9,7 +9,7 @@ mod store;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde::Serialize;
 use tokio::sync::OnceCell;
 
@@ -105,7 +105,8 @@ struct State {
     /// This run's calls, so that equal requests are paid for once, even while in flight.
     made: HashMap<Fingerprint, Arc<Call>>,
     pending: HashMap<Fingerprint, Arc<OnceCell<Arc<Call>>>>,
-    sent: HashSet<Fingerprint>,
+    /// The requests that were sent, each with its retries.
+    sent: HashMap<Fingerprint, u32>,
     accounts: HashMap<Fingerprint, Arc<Account>>,
     pools: HashMap<Fingerprint, Arc<Pool>>,
     requests: Requests,
@@ -209,7 +210,8 @@ impl Runner {
             },
             None => self.persist(lane, request, fingerprint, objection).await,
         };
-        let call = Arc::new(Call::new(fingerprint, outcome, took));
+        let retries = lock(&self.state).sent.get(&fingerprint).copied().unwrap_or(0);
+        let call = Arc::new(Call { retries, ..Call::new(fingerprint, outcome, took) });
         if call.is_reusable() {
             self.keep(&call);
         }

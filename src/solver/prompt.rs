@@ -55,6 +55,18 @@ impl Prompt {
         };
         Ok(Self { moves, layout: layout.clone(), passes_columns })
     }
+
+    /// The columns that its `{Column}` placeholders name, in order of first use: the user's message, then the system's.
+    pub fn variables(&self) -> Vec<&str> {
+        let used = self.moves.iter().rev().flat_map(|step| match &step.kind {
+            Kind::Fill(_, text) => text.used().collect(),
+            Kind::Turns(field) => vec![*field],
+            _ => Vec::new(),
+        });
+        let (used, names): (indexmap::IndexSet<usize>, Vec<_>) =
+            (used.collect(), self.layout.fields().collect());
+        used.into_iter().map(|field| names[field].as_str()).collect()
+    }
 }
 
 fn one_turn(spec: &PromptSpec, layout: &Layout, passes_columns: bool) -> Result<Vec<Kind>> {

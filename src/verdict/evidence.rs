@@ -109,6 +109,12 @@ pub fn first_score(trials: &[Trial], rows: &[usize], at: usize, metric: &Metric)
     metric.aggregate(rows.iter().flat_map(|&row| first_tallies(trials, row, at)))
 }
 
+/// The further numbers of a metric on a dataset of so many rows, such as precision beside F1.
+pub fn first_extras(trials: &[Trial], rows: usize, at: usize, metric: &Metric) -> Vec<(String, f64)> {
+    let (sum, scored) = metric.sum((0..rows).flat_map(|row| first_tallies(trials, row, at)));
+    if scored > 0.0 { metric.aggregator().extras(&sum, scored) } else { Vec::new() }
+}
+
 /// Whether a row's first answers are more wrong than right, by the metric at `at`.
 pub fn is_wrong(trials: &[Trial], row: usize, at: usize, metric: &Metric) -> bool {
     metric.scale == Scale::Share

@@ -30,6 +30,25 @@ fn the_bundled_baseline_is_what_main_would_store() {
     assert_eq!(outcome.report["requests"]["sent"], 0);
 }
 
+#[cfg(unix)]
+#[test]
+fn the_rag_example_runs_with_no_key_and_catches_worse_retrieval() {
+    let project = Project::new(&Model::echo());
+    for name in ["eval.yaml", "handbook.txt", "questions.csv", "rag.py", "stand_in_judge.py"] {
+        project.write(name, std::fs::read(format!("{ROOT}/examples/rag/{name}")).unwrap());
+    }
+    let run = |arguments: &str, out: &str| {
+        let mut command = std::process::Command::new("python3");
+        command.args(["stand_in_judge.py", env!("CARGO_BIN_EXE_eval-action"), "run", "--out", out]);
+        command.args(arguments.split_whitespace()).current_dir(project.path(""));
+        project
+            .outcome(command.env_clear().env("PATH", std::env::var("PATH").unwrap()).output().unwrap(), out)
+    };
+    assert_eq!(run("", "base").expect(0, "no_baseline").score()["value"], 11.0 / 12.0);
+    project.edit("rag.py", "return max(", "return min(");
+    run("--baseline base/results.json", ".eval").expect(1, "failed").says(&["11 rows broke"]);
+}
+
 #[test]
 fn both_actions_and_the_manual_list_the_same_inputs_and_outputs() {
     let read = |name: &str| std::fs::read_to_string(format!("{ROOT}/{name}")).unwrap();

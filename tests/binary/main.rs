@@ -20,6 +20,7 @@ mod init;
 mod judges;
 #[cfg(target_os = "linux")]
 mod limits;
+mod manual;
 mod metric_values;
 mod metrics;
 #[cfg(unix)]
