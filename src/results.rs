@@ -25,10 +25,12 @@ use crate::error::{Error, Result};
 use crate::metric::{Metric, MetricSpec};
 use crate::secrets::Scrubber;
 use crate::solver::PromptSpec;
-use crate::source::write_atomically;
+use crate::source::{read_at_most, write_atomically};
 
 /// The version of the stored format that this release writes.
 pub const FORMAT: u64 = 1;
+/// Results hold the data, and so need more room than it does.
+const LARGEST_FILE: u64 = 4 << 30;
 
 /// All that a run found out.
 #[derive(Serialize, Deserialize)]
@@ -207,8 +209,12 @@ impl Results {
 
     /// Reads a results file.
     pub fn load(path: &Path) -> Result<Self> {
-        Self::parse(&std::fs::read(path).map_err(Error::io("read", path))?)
-            .map_err(|error| error.at(path.display()))
+        Self::parse(&Self::read(path)?).map_err(|error| error.at(path.display()))
+    }
+
+    /// The bytes of a results file, unless there are too many.
+    pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
+        read_at_most(path, LARGEST_FILE)
     }
 
     /// Reads a results file's bytes.
@@ -225,7 +231,9 @@ impl Results {
             }
             (Ok(results), Some(FORMAT)) if results.is_consistent() => return Ok(results),
             (Ok(_), _) => "its parts do not fit together".to_owned(),
-            (Err(error), _) => error.to_string(),
+            (Err(error), _) => {
+                error.to_string().replace("recursion limit exceeded", "it is nested over 128 levels")
+            }
         };
         Err(Error::Results(format!(
             "this is not a whole results file ({problem}). Use the results.json that a run wrote"

@@ -1,19 +1,27 @@
 //! The environment that a run may see, and the removal of its secrets from text.
 
+mod names;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use percent_encoding::percent_decode_str;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use names::is_secret_name;
+pub(crate) use names::{is_secret_field, is_secret_header};
 
 use crate::error::{Error, Result};
 
 pub(crate) const REDACTED: &str = "[secret]";
 /// Shorter values, like numbers, turn up in honest answers: `MAX_TOKENS=100` must not erase "100".
 const SHORTEST_SECRET: usize = 8;
-const SECRET_NAME_PARTS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
+/// No count or limit has so many digits.
+const SHORTEST_SECRET_NUMBER: usize = 16;
 
 /// The variables that a config and its programs may read.
 #[derive(Clone, Default)]
@@ -103,12 +111,6 @@ pub(crate) fn resolve_header(value: &str, environment: &Environment) -> Result<S
     header_parts(value.trim()).into_iter().map(resolve).collect()
 }
 
-/// Whether a header's name says that its value is a secret.
-pub(crate) fn is_secret_header(name: &str) -> bool {
-    is_secret_name(name)
-        || ["auth", "cookie", "signature"].iter().any(|part| name.to_lowercase().contains(part))
-}
-
 /// Replaces secret values in text.
 #[derive(Clone, Default)]
 pub struct Scrubber {
@@ -119,17 +121,16 @@ pub struct Scrubber {
 impl Scrubber {
     /// Finds `named`, the values of variables with secret-looking names, and credentials in any URL among them.
     pub fn new(environment: &Environment, named: &[String]) -> Result<Self> {
-        let mut values: Vec<&str> = named.iter().chain(&environment.withheld).map(|value| &**value).collect();
+        let mut values = [named, &environment.withheld].concat();
         for (name, value) in environment.variables() {
-            if is_secret_name(name) {
-                values.push(value);
-            }
-            values.extend(url_credentials(value));
+            values.extend(is_secret_name(name).then(|| value.clone()));
+            values.extend(url_secrets(value));
         }
         let patterns: BTreeSet<String> = values
-            .into_iter()
-            .map(str::trim)
-            .filter(|value| value.chars().count() >= SHORTEST_SECRET && value.parse::<f64>().is_err())
+            .iter()
+            .map(|value| value.trim())
+            .filter(|value| value.chars().count() >= SHORTEST_SECRET)
+            .filter(|value| value.len() >= SHORTEST_SECRET_NUMBER || value.parse::<f64>().is_err())
             .flat_map(spellings)
             .collect();
         Self::of(patterns)
@@ -176,34 +177,58 @@ impl Scrubber {
         }
     }
 
-    /// Removes secrets from every string in a JSON value.
+    /// Removes secrets from every string in a JSON value, keys too.
     pub fn scrub_json(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.scrub(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_json(field)),
+            Value::Object(fields) => {
+                for (mut key, mut field) in std::mem::take(fields) {
+                    self.scrub(&mut key);
+                    self.scrub_json(&mut field);
+                    fields.insert(key, field);
+                }
+            }
             _ => {}
         }
     }
 }
 
-/// Whether a name says that its value is a secret.
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    SECRET_NAME_PARTS.iter().any(|part| name.contains(part))
-}
-
 /// The forms in which a secret comes back: as it is, inside JSON, inside a URL, and a line at a time.
 fn spellings(secret: &str) -> Vec<String> {
     let json = Value::from(secret).to_string();
+    let in_json = &json[1..json.len() - 1];
+    let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     let mut forms = vec![
         secret.to_owned(),
-        json[1..json.len() - 1].to_owned(),
-        url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+        in_json.to_owned(),
+        // As PHP and Go write JSON.
+        in_json.replace('/', "\\/"),
+        in_json.replace('&', "\\u0026").replace('<', "\\u003c").replace('>', "\\u003e"),
+        in_form.replace('+', "%20"),
+        in_form.replace('+', "%20").replace("%2F", "/"),
+        in_form,
     ];
     let long_lines = secret.lines().map(str::trim).filter(|line| line.len() >= 3 * SHORTEST_SECRET);
     forms.extend(long_lines.map(str::to_owned));
     forms
+}
+
+/// A URL's credentials as it writes them, as a server reads them, and as a login is sent.
+pub(crate) fn url_secrets(url: &str) -> Vec<String> {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let sent = login_of(url).map(|login| {
+        BASE64_STANDARD_NO_PAD.encode(decoded(login) + if login.contains(':') { "" } else { ":" })
+    });
+    url_credentials(url)
+        .into_iter()
+        .flat_map(|secret| [secret.to_owned(), decoded(secret)])
+        .chain(sent)
+        .collect()
+}
+
+fn login_of(url: &str) -> Option<&str> {
+    Some(url.split_once("://")?.1.split(['/', '?']).next()?.rsplit_once('@')?.0)
 }
 
 /// The `user:password` of a URL, its password, and query values under secret-looking names.
@@ -211,14 +236,13 @@ pub fn url_credentials(url: &str) -> Vec<&str> {
     let Some((_, rest)) = url.split_once("://") else {
         return Vec::new();
     };
-    let authority = rest.split(['/', '?']).next().unwrap_or(rest);
-    let login = authority.rsplit_once('@').map(|(login, _)| login);
+    let login = login_of(url);
     let password = login.and_then(|login| Some(login.split_once(':')?.1));
     let query = rest.split_once('?').map_or("", |(_, query)| query);
     let in_query = query
         .split('&')
         .filter_map(|pair| pair.split_once('='))
-        .filter(|(name, _)| name.eq_ignore_ascii_case("sig") || is_secret_name(name));
+        .filter(|(name, value)| names::is_secret_parameter(name, value));
     login.into_iter().chain(password).chain(in_query.map(|(_, value)| value)).collect()
 }
 

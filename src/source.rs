@@ -1,9 +1,14 @@
 //! Where a config and the files it names come from: the working tree or a git commit.
 
+mod draft;
+
 use std::borrow::Cow;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
+
+pub(crate) use draft::draft_in;
+pub use draft::write_atomically;
 
 use crate::error::{Error, Result};
 use crate::text::thousands;
@@ -63,14 +68,7 @@ impl Source for WorkingTree {
             return Err(Error::io("read", path)(io::Error::other("it is a link to nothing")));
         }
         self.check_inside(path)?;
-        let read = || {
-            let file = std::fs::File::open(path)?;
-            let mut bytes = Vec::with_capacity(check_size(file.metadata()?.len())?);
-            // A pipe or a device does not know its size.
-            check_size(file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut bytes)? as u64)?;
-            Ok(bytes)
-        };
-        read().map_err(Error::io("read", path))
+        read_at_most(path, LARGEST_FILE as u64)
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
@@ -91,9 +89,21 @@ impl Source for WorkingTree {
     }
 }
 
-fn check_size(bytes: u64) -> io::Result<usize> {
-    usize::try_from(bytes).ok().filter(|bytes| *bytes <= LARGEST_FILE).ok_or_else(|| {
-        let most = thousands(LARGEST_FILE / MIB);
+/// A file's bytes, unless it has more than `most`.
+pub(crate) fn read_at_most(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let read = || {
+        let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
+        bytes.try_reserve_exact(check_size(file.metadata()?.len(), most)?)?;
+        // A pipe or a device does not know its size.
+        check_size(file.take(most + 1).read_to_end(&mut bytes)? as u64, most)?;
+        Ok(bytes)
+    };
+    read().map_err(Error::io("read", path))
+}
+
+fn check_size(bytes: u64, most: u64) -> io::Result<usize> {
+    usize::try_from(bytes).ok().filter(|_| bytes <= most).ok_or_else(|| {
+        let most = thousands((most / MIB as u64) as usize);
         let message = format!("it is over {most} MiB, which is the limit. Use a smaller file");
         io::Error::new(io::ErrorKind::FileTooLarge, message)
     })
@@ -139,7 +149,10 @@ impl Source for GitCommit {
                 git(&self.folder, &["--literal-pathspecs", "ls-tree", "--long", &self.sha, "--", &name])?;
             let entry = String::from_utf8_lossy(&entry);
             let absent = || io::Error::new(io::ErrorKind::NotFound, "that commit has no such file");
-            check_size(entry.split_whitespace().nth(3).ok_or_else(absent)?.parse().unwrap_or(0))?;
+            check_size(
+                entry.split_whitespace().nth(3).ok_or_else(absent)?.parse().unwrap_or(0),
+                LARGEST_FILE as u64,
+            )?;
             // `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.
             git(&self.folder, &["cat-file", "--filters", &format!("{}:{name}", self.sha)])
         };
@@ -231,18 +244,4 @@ pub(crate) fn text_in<'a>(bytes: &'a [u8], encoding: Option<&'static encoding_rs
 
 pub(crate) fn unix_line_breaks(text: Cow<'_, str>) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text }
-}
-
-/// Writes a file so that a reader, or a kill, sees all of it or none of it.
-pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let write = || {
-        // Opened by hand, because a temporary file would otherwise be readable by its owner alone.
-        let file = tempfile::Builder::new()
-            .make_in(folder_or_here(folder_of(path)), |draft| std::fs::File::create_new(draft))?;
-        let mut writer = io::BufWriter::with_capacity(1 << 16, file);
-        fill(&mut writer)?;
-        writer.into_inner()?.persist(path)?;
-        Ok(())
-    };
-    write().map_err(Error::io("write", path))
 }

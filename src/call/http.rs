@@ -9,7 +9,6 @@ use url::Url;
 
 use super::{Fault, FaultKind, Fingerprint};
 use crate::error::{Error, Result};
-use crate::text::{one_line, shorten};
 
 const LARGEST_REPLY: usize = 32 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -132,12 +131,15 @@ pub fn client_builder(url: &Url) -> reqwest::ClientBuilder {
 
 /// A response's body, or none once it has passed `most` bytes.
 pub async fn read_body(response: &mut reqwest::Response, most: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    if response.content_length().is_some_and(|length| length > most as u64) {
+        return Ok(None);
+    }
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
-        if body.len() > most {
+        if body.len() + chunk.len() > most {
             return Ok(None);
         }
+        body.extend_from_slice(&chunk);
     }
     Ok(Some(body))
 }
@@ -175,10 +177,10 @@ impl Response {
 
     /// A fault that gives the status, the server's own words and then the advice, which may be empty.
     pub fn fault_of(&self, kind: FaultKind, advice: &str) -> Fault {
-        // The runner scrubs and then shortens. This cut only bounds the work, far past what it keeps.
-        let message = one_line(&shorten(&self.message(), 20_000));
+        // It is left whole. The runner scrubs and only then shortens, as a cut could leave half a secret.
+        let message = self.message();
         let stop = if advice.is_empty() { "" } else { ". " };
-        let reason = format!("HTTP {}: {}{stop}{advice}", self.status, message.trim_end_matches('.'));
+        let reason = format!("HTTP {}: {}{stop}{advice}", self.status, message.trim().trim_end_matches('.'));
         Fault { kind, reason, wait: self.wait() }
     }
 

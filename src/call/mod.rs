@@ -2,6 +2,7 @@
 
 mod command;
 mod fingerprint;
+mod history;
 mod http;
 mod price;
 pub(crate) mod provider;

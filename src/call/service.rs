@@ -5,11 +5,12 @@ use std::sync::Mutex;
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
+use super::history::History;
 use super::{Attempt, Backend, Endpoint, Fault, FaultKind, Reply, Request, Response, Tokens};
 use crate::error::Result;
 use crate::jinja::{self, Template};
 use crate::sync::lock;
-use crate::text::{json_text, shorten};
+use crate::text::json_text;
 
 /// A request's body.
 pub enum Body {
@@ -45,8 +46,7 @@ pub struct Service {
     pub body: Body,
     pub reading: Reading,
     pub model_key: Option<String>,
-    /// A body that it has answered, to tell its outage from a row that it fails.
-    pub answered: Mutex<Option<Vec<u8>>>,
+    pub history: Mutex<History>,
 }
 
 impl Tree {
@@ -108,8 +108,11 @@ impl Service {
         let variables =
             || jinja::value(&json!({"body": text, "json": json(), "status_code": response.status}));
         let unread = |why: String| {
-            FaultKind::Failed
-                .because(format!("the reply could not be read: {why}. It was: {}", shorten(&text, 2000)))
+            // Half of some JSON, or a proxy's page, says nothing of the row.
+            let is_garbled = json().is_none()
+                && (text.trim().is_empty() || text.trim_start().starts_with(['{', '[', '<']));
+            let kind = if is_garbled { FaultKind::Transient } else { FaultKind::Failed };
+            kind.because(format!("the reply could not be read: {why}. It was: {text}"))
         };
         let answer = match &self.reading {
             // An adapter may make an answer of a refusal, but none of an outage, a limit or a bad key.
@@ -145,12 +148,19 @@ impl Backend for Service {
             FaultKind::Unreached.because(format!("the request could not be written: {error}"))
         })?;
         let outcome = self.exchange(&body, attempt).await;
-        if outcome.is_ok() {
-            *lock(&self.answered) = Some(body);
-        }
-        let is_lasting =
-            attempt.is_last && outcome.as_ref().is_err_and(|fault| fault.kind == FaultKind::Transient);
-        let answered = is_lasting.then(|| lock(&self.answered).clone()).flatten();
+        let answered = {
+            let mut history = lock(&self.history);
+            match &outcome {
+                Ok(_) => {
+                    history.note_answer(body);
+                    None
+                }
+                Err(fault) if fault.kind == FaultKind::Transient => {
+                    (history.note_fault(&body) && attempt.is_last).then(|| history.answered.clone()).flatten()
+                }
+                Err(_) => None,
+            }
+        };
         match answered {
             Some(answered) if self.exchange(&answered, attempt).await.is_ok() => {
                 outcome.map_err(|fault| Fault { kind: FaultKind::Failed, ..fault })

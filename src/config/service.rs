@@ -104,7 +104,7 @@ pub fn target(
             body,
             reading,
             model_key,
-            answered: Default::default(),
+            history: Default::default(),
         }),
     };
     Ok((Target::new(label, identity, Trust::Opaque, Answers::Asked(access)), endpoint))

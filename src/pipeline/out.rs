@@ -55,6 +55,11 @@ impl OutFolder {
         write_atomically(&self.0.join(".gitignore"), |file| file.write_all(b"*\n"))
     }
 
+    /// A journal that can be written to does not show that the results can be, and by then they are paid for.
+    pub(super) fn check_writable(&self) -> Result<()> {
+        crate::source::draft_in(&self.0).map(drop).map_err(Error::io("write in", &self.0))
+    }
+
     /// An earlier run's report must not pass for that of a run which never got to write one.
     pub(super) fn remove_report(&self) {
         for path in [self.report_json(), self.report_markdown()] {
@@ -65,7 +70,7 @@ impl OutFolder {
 
     /// The last run's calls. A damaged file is only a lost cache, but a newer one must not be overwritten.
     pub(super) fn earlier_calls(&self) -> Result<Vec<Arc<Call>>> {
-        let Ok(bytes) = std::fs::read(self.results()) else {
+        let Ok(bytes) = Results::read(&self.results()) else {
             return Ok(Vec::new());
         };
         match Results::parse(&bytes) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Baseline, Event, Observer, Options, Reuse};
 use crate::call::Call;
 use crate::config::Plan;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::results::{Results, Trial};
 use crate::runner::{Journal, Runner, Setup, Store, Unfinished};
 use crate::secrets::Scrubber;
@@ -28,6 +28,7 @@ impl Start {
         };
         options.baseline.stored().map_or(Ok(()), Results::check_complete)?;
         out.create()?;
+        out.check_writable()?;
         let (journal, unfinished) = Journal::open(&out.journal(), matches!(reuse, Reuse::Resume(_)))?;
         let journal = Arc::new(journal);
         let earlier = out.earlier_calls()?;
@@ -88,7 +89,7 @@ pub fn runner(
 
 /// The calls in a results file or a journal.
 fn calls_in(file: &Path) -> Result<Vec<Arc<Call>>> {
-    let bytes = std::fs::read(file).map_err(Error::io("read", file))?;
+    let bytes = Results::read(file)?;
     Results::parse(&bytes).map(|results| results.calls().cloned().collect()).or_else(|error| {
         let Unfinished { latest, .. } = Unfinished::parse(&bytes);
         if latest.is_empty() && !bytes.is_empty() { Err(error.at(file.display())) } else { Ok(latest) }

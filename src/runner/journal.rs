@@ -16,7 +16,7 @@ const NEW_RUN: &str = "\"new run\"";
 pub struct Journal {
     file: File,
     path: PathBuf,
-    /// What goes before this run's first call. A run that gets no answer leaves the last one open to resuming.
+    /// What goes before the next call. A run that gets no answer leaves the last one open to resuming.
     opening: Mutex<Vec<u8>>,
 }
 
@@ -75,10 +75,19 @@ impl Journal {
     /// One write a call: the system keeps it even if this process is killed.
     pub(super) fn append(&self, call: &Call) -> Result<()> {
         let write = || {
-            let mut line = std::mem::take(&mut *lock(&self.opening));
+            let mut opening = lock(&self.opening);
+            let mut line = opening.clone();
             serde_json::to_writer(&mut line, call)?;
             line.push(b'\n');
-            (&self.file).write_all(&line)
+            match (&self.file).write_all(&line) {
+                Ok(()) => opening.clear(),
+                Err(error) => {
+                    // Half a line may be there, and must not take the next call with it.
+                    opening.insert(0, b'\n');
+                    return Err(error);
+                }
+            }
+            Ok(())
         };
         write().map_err(Error::io("write", &self.path))
     }

@@ -1,20 +1,28 @@
 //! Files past the stated limits are refused with little memory, and large ones within them are read.
 
 use std::io::{Cursor, Write};
-use std::process::Command;
+use std::time::Duration;
 
 use zip::write::SimpleFileOptions;
 
+use crate::support::github::GitHub;
 use crate::support::model::Model;
 use crate::support::project::{Outcome, Project};
+use crate::support::server::{Delivery, Response, serve};
 
 const MIB: usize = 1 << 20;
 
-/// Runs with 400 MiB of address space, which the program's own code counts against.
+/// Leaves 400 MiB of address space, which the program's own code counts against.
+const LITTLE_MEMORY: &str = "ulimit -v 409600";
+
 fn run_confined(project: &Project) -> Outcome {
-    let mut command = Command::new("sh");
-    command.args(["-c", "ulimit -v 409600 && exec \"$0\" run", env!("CARGO_BIN_EXE_eval-action")]);
-    project.outcome(command.current_dir(project.path("")).output().unwrap(), ".eval")
+    project.outcome(project.limited(LITTLE_MEMORY, "run").output().unwrap(), ".eval")
+}
+
+/// The same, with a second of processor time, which a busy machine does not use up.
+fn within_a_second(project: &Project, arguments: &str) -> Outcome {
+    let setup = format!("{LITTLE_MEMORY} && ulimit -t 1");
+    project.outcome(project.limited(&setup, arguments).output().unwrap(), ".eval")
 }
 
 fn with_data(name: &str, content: impl AsRef<[u8]>) -> Project {
@@ -32,6 +40,13 @@ fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
         archive.write_all(content.as_bytes()).unwrap();
     }
     archive.finish().unwrap().into_inner()
+}
+
+/// The archive, with this as the size that its directory declares for its one part.
+fn declaring(size: u32, mut archive: Vec<u8>) -> Vec<u8> {
+    let entry = archive.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    archive[entry + 24..entry + 28].copy_from_slice(&size.to_le_bytes());
+    archive
 }
 
 /// Excel stores a text once, however many cells hold it.
@@ -106,10 +121,7 @@ fn a_workbook_past_a_limit_is_refused() {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     workbook.add_worksheet().write_row(0, 0, ["q", "a"]).unwrap().write(1_048_575, 16_383, "x").unwrap();
     let far_corner = workbook.save_to_buffer().unwrap();
-    // The size that the archive's directory declares for its one part.
-    let mut bomb = zipped(&[("xl/sharedStrings.xml", "x")]);
-    let entry = bomb.windows(4).position(|bytes| bytes == b"PK\x01\x02").unwrap();
-    bomb[entry + 24..entry + 28].copy_from_slice(&1_000_000_000_u32.to_le_bytes());
+    let bomb = declaring(1_000_000_000, zipped(&[("xl/sharedStrings.xml", "x")]));
     let far_cell = ods_row(1_000_000, "") + &ods_row(1, &(ods_cell(90, "") + &ods_cell(1, "x")));
     for (name, content, words) in [
         ("a.xlsx", far_corner, &["row 1048576", "100,000,000 cells"][..]),
@@ -154,5 +166,65 @@ fn long_cells_wide_sheets_and_empty_repeats_are_read() {
     ] {
         let outcome = with_data(name, content).run("run").expect(0, "no_baseline");
         assert_eq!(outcome.score()["rows"], rows);
+    }
+}
+
+#[test]
+fn a_reply_past_the_limit_is_not_held() {
+    let announced = Response::bytes(200, vec![b' '; 33 * MIB]);
+    let endless = Response::bytes(200, vec![b' '; MIB]).delivered(Delivery::Endless(Duration::ZERO));
+    for (response, rows) in [(announced, 8), (endless, 1)] {
+        let mut project = Project::of_echoes(&Model::echo(), rows);
+        project.set("APP", &serve(move |_| response.clone()));
+        for target in ["{id: openai/m, base_url: $APP, concurrency: 8}", "{url: $APP, concurrency: 8}"] {
+            project.configure(target, "");
+            let outcome = project.limited(LITTLE_MEMORY, "run").output().unwrap();
+            project.outcome(outcome, ".eval").expect(3, "incomplete").says(&["over 32 MiB"]);
+        }
+    }
+    let project = Project::of_echoes(&Model::echo(), 1);
+    project.configure("{command: [cat, /dev/zero]}", "");
+    within_a_second(&project, "run").expect(3, "incomplete").says(&["over 4 MiB"]);
+}
+
+#[test]
+fn a_results_file_past_a_limit_is_refused() {
+    let project = with_data("a.csv", "q,a\n1,2");
+    project.store_baseline();
+    let nested = format!(r#""config":{{"deep":{}{},"#, "[".repeat(100_000), "]".repeat(100_000));
+    project.write("deep.json", project.read("base/results.json").replace(r#""config":{"#, &nested));
+    std::fs::File::create(project.path("large.json")).unwrap().set_len(4096 * MIB as u64 + 1).unwrap();
+    for (file, words) in [("deep.json", "128 levels"), ("large.json", "4,096 MiB")] {
+        for arguments in [
+            "run --baseline F",
+            "run --resume F",
+            "compare base/results.json F",
+            "merge F",
+            "export F a.html",
+        ] {
+            within_a_second(&project, &arguments.replace('F', file)).refused(&[file, words]);
+        }
+    }
+    // In the output folder, such a file is only a lost cache.
+    std::fs::rename(project.path("large.json"), project.path(".eval/results.json")).unwrap();
+    within_a_second(&project, "run").expect(0, "no_baseline");
+}
+
+#[test]
+fn an_artifact_that_unpacks_past_the_limit_or_its_stated_size_is_no_baseline() {
+    let (project, github) = (Project::of_echoes(&Model::echo(), 2), GitHub::start());
+    project.configure("{command: [cat]}", "");
+    github.push(&project).run().expect(0, "no_baseline");
+    let archive = github.state().storage.blobs["artifact-1"].clone();
+    for (size, words) in [(1024 * MIB as u32 + 1, "over 1 GiB"), (10, "passed over")] {
+        github.state().storage.artifacts[0]["digest"].take();
+        github.state().storage.blobs.insert("artifact-1".into(), declaring(size, archive.clone()));
+        let job = github.pull_request(&project);
+        let step = job.command();
+        // A shell would drop the variables of inputs, whose names hold a hyphen.
+        let variables = step.get_envs().map(|(name, value)| [name, value.unwrap()].join("=".as_ref()));
+        let mut command = project.limited(&format!("{LITTLE_MEMORY} && exec env \"$@\" \"$0\" github"), "");
+        command.args(variables);
+        project.outcome(command.output().unwrap(), ".eval").expect(0, "no_baseline").says(&[words]);
     }
 }

@@ -12,9 +12,12 @@ mod commands;
 mod comments;
 mod config;
 mod data;
+#[cfg(unix)]
+mod disk;
 mod events;
 mod examples;
 mod exports;
+mod faults;
 mod formats;
 mod init;
 mod judges;
@@ -25,6 +28,8 @@ mod metric_values;
 mod metrics;
 #[cfg(unix)]
 mod own_app;
+mod parsers;
+mod properties;
 mod provider;
 mod pull_requests;
 #[cfg(unix)]
@@ -32,5 +37,7 @@ mod python;
 mod reuse;
 mod rules;
 mod safety;
+#[cfg(unix)]
+mod secrets;
 mod service;
 mod shards;

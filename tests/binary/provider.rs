@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::support::model::{Model, completion, refuse, say};
 use crate::support::project::Project;
-use crate::support::server::Response;
+use crate::support::server::{Delivery, Response};
 
 #[test]
 fn a_bad_key_costs_at_most_eight_requests_and_is_never_a_score_or_a_baseline() {
@@ -50,7 +50,7 @@ fn every_kind_of_passing_fault_is_retried_until_each_row_is_scored() {
     let model = Model::start(|ask| match (ask.nth, ask.user[1..].parse::<usize>().unwrap() % 10) {
         (0..=6, 0) => refuse(503, "overloaded", "Busy"),
         (0, 1) => Response::bytes(502, "<html>Bad gateway</html>"),
-        (0, 2) => Response { is_cut_off: true, ..say("wrong") },
+        (0, 2) => say("wrong").delivered(Delivery::CutOff),
         (0, 3) => Response::json(200, json!({"error": {"message": "upstream failed", "code": 502}})),
         (0, 4) => Response::json(200, json!({"choices": []})),
         (6, _) | (7.., 0) | (_, 1..) => say(&ask.user),

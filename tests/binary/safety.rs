@@ -80,13 +80,13 @@ fn no_secret_reaches_any_output_or_stored_file() {
             },
         );
     let (mut project, github) = (Project::of_echoes(&model, 6), GitHub::start());
-    project.set("CREDENTIAL", secrets[2]);
+    project.set("NAMED", secrets[2]);
     project.set("DB_PASSWORD", secrets[4]);
     project.set("MAX_TOKENS", "100");
     project.edit("data.jsonl", r#""q5","#, &format!(r#""{}","#, secrets[4]));
     let with_login = model.url.replace("://", "://user:url-password-0123@");
     let targets = format!(
-        "{{id: openai/a, api_key: literal-key-0123}}, {{id: openai/b, api_key: $CREDENTIAL, base_url: '{with_login}'}}, \
+        "{{id: openai/a, api_key: literal-key-0123}}, {{id: openai/b, api_key: $NAMED, base_url: '{with_login}'}}, \
          {{label: app, command: [sh, -c, 'env | tee .env-seen /dev/stderr']}}"
     );
     project.configure(&targets, "prompt: {system: Use database-password-0123}");

@@ -87,6 +87,27 @@ impl Project {
         command
     }
 
+    /// The same, after a shell has run `setup`, such as a `ulimit`.
+    pub fn limited(&self, setup: &str, arguments: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args([
+            "-c",
+            &format!("{setup} && exec \"$0\" {arguments}"),
+            env!("CARGO_BIN_EXE_eval-action"),
+        ]);
+        command.current_dir(self.folder.path()).env_clear().envs(self.variables.clone());
+        command
+    }
+
+    /// The names of the files in a folder, in order.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let entries = std::fs::read_dir(self.path(folder)).into_iter().flatten();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
     pub fn run(&self, arguments: &str) -> Outcome {
         let out = arguments.split_whitespace().skip_while(|word| *word != "--out").nth(1).unwrap_or(".eval");
         self.outcome(self.command(arguments).output().unwrap(), out)
@@ -167,4 +188,10 @@ pub fn wait_until(condition: impl Fn() -> bool) {
 
 pub fn signal(name: &str, process: u32) {
     assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
+}
+
+/// Property tests are seeded, so that they give the same result on every run.
+pub fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -36,17 +37,33 @@ pub struct Response {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: Vec<u8>,
-    /// Whether the connection drops halfway through the body.
-    pub is_cut_off: bool,
+    pub delivery: Delivery,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Delivery {
+    Whole,
+    /// The connection closes with nothing said.
+    Dropped,
+    /// It closes halfway through the body.
+    CutOff,
+    /// The same, where no length was announced, so that HTTP cannot tell.
+    CutOffQuietly,
+    /// The body, again and again, with this pause between.
+    Endless(Duration),
 }
 
 impl Response {
     pub fn bytes(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into(), is_cut_off: false }
+        Self { status, headers: Vec::new(), body: body.into(), delivery: Delivery::Whole }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
         Self::bytes(status, body.to_string()).with("content-type", "application/json")
+    }
+
+    pub fn delivered(self, delivery: Delivery) -> Self {
+        Self { delivery, ..self }
     }
 
     pub fn with(mut self, name: &'static str, value: impl ToString) -> Self {
@@ -72,12 +89,22 @@ fn converse(mut stream: TcpStream, handle: &dyn Fn(Request) -> Response) -> Opti
     stream.set_nodelay(true).ok()?;
     let mut reader = BufReader::new(stream.try_clone().ok()?);
     loop {
-        let Response { status, headers, body, is_cut_off } = handle(read_request(&mut reader)?);
+        let Response { status, headers, body, delivery } = handle(read_request(&mut reader)?);
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        let head = format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\n{headers}\r\n", body.len());
-        let sent = if is_cut_off { body.len() / 2 } else { body.len() };
+        let announced = format!("content-length: {}", body.len());
+        let (framing, sent) = match delivery {
+            Delivery::Whole => (&*announced, body.len()),
+            Delivery::Dropped => return None,
+            Delivery::CutOff => (&*announced, body.len() / 2),
+            Delivery::CutOffQuietly | Delivery::Endless(_) => ("connection: close", body.len() / 2),
+        };
+        let head = format!("HTTP/1.1 {status} X\r\n{framing}\r\n{headers}\r\n");
         stream.write_all(&[head.as_bytes(), &body[..sent]].concat()).ok()?;
-        if is_cut_off {
+        while let Delivery::Endless(pause) = delivery {
+            std::thread::sleep(pause);
+            stream.write_all(&body).ok()?;
+        }
+        if delivery != Delivery::Whole {
             return None;
         }
     }
