@@ -36,6 +36,8 @@ pub mod runner;
 
 pub mod solver;
 
+pub mod generate;
+
 pub mod metric;
 
 pub mod config;

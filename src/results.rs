@@ -19,7 +19,7 @@ pub(crate) use totals::{tokens, versions};
 pub use trial::{Aides, Draw, Trial, trials_of};
 
 use crate::call::{Call, Target};
-use crate::config::{GateSettings, Origins, Plan, StatisticsSettings, Task};
+use crate::config::{GateSettings, Origins, Plan, Rule, StatisticsSettings, Task};
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::metric::{Metric, MetricSpec};
@@ -61,6 +61,12 @@ pub struct Results {
     /// The intervals, and how models are compared with each other.
     #[serde(default)]
     pub statistics: StatisticsSettings,
+    /// The absolute rules.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub policies: Vec<Rule>,
+    /// The calls that wrote generated rows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub generation: Vec<Arc<Call>>,
     /// The evaluations.
     pub tasks: Vec<TaskResults>,
     /// What `report.json` said of this run, so that an export needs no other file.
@@ -200,6 +206,8 @@ impl Results {
             config: plan.config.clone(),
             origins: plan.origins.clone(),
             gate: plan.gate,
+            policies: plan.policies.clone(),
+            generation: Vec::new(),
             statistics: plan.statistics.clone(),
             tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, &plan.scrubber)).collect(),
             report: None,
@@ -282,7 +290,7 @@ impl Results {
     /// Every call in the file.
     pub fn calls(&self) -> impl Iterator<Item = &Arc<Call>> {
         let trials = self.runs().flat_map(|run| run.trials.iter().chain(&run.base_trials));
-        trials.flat_map(Trial::all_calls).chain(&self.other_calls)
+        trials.flat_map(Trial::all_calls).chain(&self.generation).chain(&self.other_calls)
     }
 
     /// Every target's run, task by task.

@@ -35,11 +35,16 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8> {
-    let plan = load_plan(&arguments.config, environment)?.narrowed(&arguments.only, None)?;
+    let mut plan = load_plan(&arguments.config, environment)?.narrowed(&arguments.only, None)?;
     let last_run = Some(OutFolder(arguments.out.clone()).results()).filter(|path| path.exists());
     let [baseline, last_run] =
         [&arguments.baseline, &last_run].map(|path| path.as_deref().map(Results::load).transpose());
     let (baseline, last_run, progress) = (baseline?, last_run?, Progress::new());
+    last_run
+        .iter()
+        .chain(&baseline)
+        .take(1)
+        .try_for_each(|results| pipeline::restore_rows(&mut plan, results))?;
     let observer = progress.observer();
     let stored = (baseline.as_ref(), last_run.as_ref());
     let inspections = tokio::select! {

@@ -1,26 +1,53 @@
 //! What can be known to be wrong with a task before any request.
 
+use super::Reader;
 use super::document::Node;
 use crate::call::{Target, Trust};
-use crate::data::{Dataset, Level, validate};
+use crate::data::{Dataset, Issue, Level, validate};
 use crate::error::{Error, Result};
-use crate::metric::{Metric, Scale};
+use crate::metric::{Metric, Scale, suite};
 use crate::text::some_of;
 
-pub fn check_distinct<'a>(nodes: &[Node], labels: impl Iterator<Item = &'a String>) -> Result<()> {
+impl Reader<'_> {
+    /// Fails on the data's errors, and notes its warnings.
+    pub(super) fn check_rows(&mut self, dataset: &Dataset, metrics: &[Metric]) -> Result<()> {
+        self.warnings.extend(check_data(dataset, metrics)?);
+        Ok(())
+    }
+
+    /// Fails if a budget or one of `metrics` needs to know what the target at `node` costs, and cannot.
+    pub(super) fn check_price(&self, node: &Node, target: &Target, metrics: &[Metric]) -> Result<()> {
+        check_spend_is_known(target, metrics, self.budget_usd).map_err(|message| node.error_at("", message))
+    }
+}
+
+pub fn check_distinct<'a>(
+    nodes: &[Node],
+    labels: impl Iterator<Item = &'a String>,
+    remedy: &str,
+) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
     match nodes.iter().zip(labels).find(|(_, label)| !seen.insert(*label)) {
         Some((node, label)) => {
-            Err(node.error_at("", format!("two entries are called `{label}`. Give one a `label`")))
+            Err(node.error_at("", format!("two entries are called `{label}`. Give one {remedy}")))
         }
         None => Ok(()),
     }
 }
 
 /// Fails on the data's errors, and gives its warnings.
-pub fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
+fn check_data(dataset: &Dataset, metrics: &[Metric]) -> Result<Vec<String>> {
+    // A suite keeps columns for its templates among the answer keys, and those may well be empty.
+    let is_for_templates = |column: &String| {
+        metrics.iter().all(|metric| {
+            metric.spec.name == suite::DEFINITION.name && metric.spec.common.expected.as_ref() != Some(column)
+        }) && !metrics.is_empty()
+    };
+    let is_relevant = |issue: &Issue| {
+        issue.code != "empty_expected" || !issue.column.as_ref().is_some_and(is_for_templates)
+    };
     let (errors, warnings): (Vec<_>, Vec<_>) =
-        validate(dataset).into_iter().partition(|issue| issue.level == Level::Error);
+        validate(dataset).into_iter().filter(is_relevant).partition(|issue| issue.level == Level::Error);
     if !errors.is_empty() {
         return Err(Error::Data(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
             .at(&dataset.path));
@@ -63,11 +90,7 @@ pub fn is_gated(metrics: &[Metric], scale: Scale) -> bool {
 }
 
 /// A limit on money or time that nothing measures would always pass.
-pub fn check_spend_is_known(
-    target: &Target,
-    metrics: &[Metric],
-    budget_usd: Option<f64>,
-) -> Result<(), String> {
+fn check_spend_is_known(target: &Target, metrics: &[Metric], budget_usd: Option<f64>) -> Result<(), String> {
     let gated = |scale| is_gated(metrics, scale);
     let needs_price = gated(Scale::Dollars) || budget_usd.is_some();
     match &target.model {

@@ -179,14 +179,16 @@ impl<'a> Node<'a> {
 
     /// The items of the list under a key. One item may stand without its list.
     pub fn list(&self, key: &str) -> Vec<Node<'a>> {
-        let Some(node) = self.get(key) else {
-            return Vec::new();
-        };
+        self.get(key).map(|node| node.items()).unwrap_or_default()
+    }
+
+    /// The items of this list, or this node alone.
+    pub fn items(&self) -> Vec<Node<'a>> {
         let item =
-            |(index, value)| Node { document: self.document, path: format!("{}[{index}]", node.path), value };
-        match node.value.as_array() {
+            |(index, value)| Node { document: self.document, path: format!("{}[{index}]", self.path), value };
+        match self.value.as_array() {
             Some(items) => items.iter().enumerate().map(item).collect(),
-            None => vec![node],
+            None => vec![self.clone()],
         }
     }
 
@@ -245,6 +247,14 @@ impl<'a> Node<'a> {
         let (own, folder) = (tidy(folder_of(self.document.file_of(""))), tidy(self.folder(key_path)));
         (own != folder)
             .then(|| folder.strip_prefix(own).unwrap_or(&folder).to_string_lossy().replace('\\', "/"))
+    }
+
+    /// A value that was made from this node's, and that errors place where this one stands.
+    pub fn with_value<'b>(&self, value: &'b Value) -> Node<'b>
+    where
+        'a: 'b,
+    {
+        Node { document: self.document, path: self.path.clone(), value }
     }
 
     /// Fails on a key that is not among these.

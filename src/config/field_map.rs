@@ -42,8 +42,8 @@ pub struct FieldSettings {
 }
 
 impl FieldSettings {
-    /// A config's own keys, and for those that it lacks, the ones beside its data.
-    pub(super) fn of_config(root: &Node, source: &dyn Source) -> Result<Self> {
+    /// A config's own keys, and for those that it lacks, the ones beside its data, if that is in a `source`.
+    pub(super) fn of_config(root: &Node, source: Option<&dyn Source>) -> Result<Self> {
         let has_system = root.get("prompt").is_some_and(|prompt| prompt.get("system").is_some());
         for (key, rival, has_rival) in [
             ("field_map", "mapping", root.get("mapping").is_some()),
@@ -53,9 +53,11 @@ impl FieldSettings {
                 return Err(root.error_at(key, format!("`{rival}` sets this too. Keep one of the two")));
             }
         }
-        let beside = match settings_file(root)? {
-            Some(file) => Self::load(source, &file)?.unwrap_or_default(),
-            None => Self::default(),
+        let beside = match source {
+            Some(source) if let Some(file) = settings_file(root)? => {
+                Self::load(source, &file)?.unwrap_or_default()
+            }
+            _ => Self::default(),
         };
         Ok(Self {
             field_map: root.optional("field_map")?.or(beside.field_map),

@@ -91,7 +91,7 @@ impl Reader<'_> {
             }
             Asks::Model | Asks::Embeddings => {
                 let node = holder("model").required("model")?;
-                if targets::kind_of(&node, &[])? != "id" || node.get("repeats").is_some() {
+                if targets::kind_of(&node)? != "id" || node.get("repeats").is_some() {
                     return Err(node.error_at(
                         "",
                         "name a provider's model here, such as openai/gpt-6-luna, without `repeats`",

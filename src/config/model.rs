@@ -42,6 +42,9 @@ pub struct ModelEntry {
     base_url: Option<Setting>,
     /// The key, usually as $VARIABLE.
     api_key: Option<Setting>,
+    /// More headers. A value may hold a variable, as in `Bearer $TOKEN`.
+    #[serde(default)]
+    headers: Map<String, Value>,
     /// US dollars for a million tokens.
     price: Option<Price>,
     /// Whether the request alone decides the answer, so that answers can be reused.
@@ -111,6 +114,7 @@ impl ModelEntry {
             .endpoint(provider, environment)
             .map_err(|error| node.locate(if place.base_url.is_some() { "base_url" } else { "" }, error))?;
 
+        let endpoint = super::service::with_headers(node, endpoint, &self.headers, environment)?;
         let mut settings = std::mem::take(&mut self.params);
         settings.extend(self.named_settings(node));
         let model = ChatModel::new(provider, format, name, settings, &endpoint);

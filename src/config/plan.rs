@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{GateSettings, Origins, RunConfig, StatisticsSettings, Supplied};
+use indexmap::{IndexMap, IndexSet};
+
+use super::{GateSettings, Generated, Origins, Rule, RunConfig, StatisticsSettings, Supplied};
 use crate::call::{Answers, Endpoint, Request, Target, provider};
 use crate::data::{Dataset, Record};
 use crate::error::{Error, Result};
@@ -19,6 +21,12 @@ use crate::text::suggest;
 pub struct Plan {
     /// The evaluations.
     pub tasks: Vec<Task>,
+    /// The absolute rules.
+    pub policies: Vec<Rule>,
+    /// The task's key and the model's label for each of a suite's task specifications, by its key.
+    pub specifications: IndexMap<String, (String, String)>,
+    /// Whether the config says to reuse no earlier answer.
+    pub is_fresh: bool,
     /// How the verdict is decided.
     pub gate: GateSettings,
     /// The intervals, and how models are compared with each other.
@@ -48,6 +56,8 @@ pub struct Task {
     pub key: String,
     /// The rows.
     pub dataset: Arc<Dataset>,
+    /// Set where those only stand in for rows that a model has yet to write.
+    pub generated: Option<Generated>,
     /// The prompt, which has been checked against the rows' columns if any target is asked.
     pub prompt: PromptSpec,
     /// What answers.
@@ -66,21 +76,30 @@ impl Plan {
     pub fn narrowed(mut self, only: &[String], limit: Option<usize>) -> Result<Self> {
         let keys: Vec<String> = self.tasks.iter().map(|task| task.key.clone()).collect();
         let labels = self.tasks.iter().flat_map(|task| &task.targets).map(|target| &target.label);
-        let names: indexmap::IndexSet<&str> = keys.iter().chain(labels).map(String::as_str).collect();
+        let names: IndexSet<&str> =
+            keys.iter().chain(labels).chain(self.specifications.keys()).map(String::as_str).collect();
         if let Some(wrong) = only.iter().find(|name| !names.contains(name.as_str())) {
             return Err(Error::Config(format!(
                 "there is no task or model `{wrong}`. {}",
                 suggest(wrong, names)
             )));
         }
-        let (keys, labels): (Vec<_>, Vec<_>) = only.iter().partition(|name| keys.contains(name));
+        let (keys, others): (Vec<_>, Vec<_>) = only.iter().partition(|name| keys.contains(name));
+        let pairs: Vec<_> =
+            others.iter().filter_map(|name| self.specifications.get(*name).cloned()).collect();
+        let labels: Vec<_> =
+            others.into_iter().filter(|name| !self.specifications.contains_key(*name)).collect();
         let size = |plan: &Self| {
             plan.tasks.iter().map(|task| task.targets.len() * task.dataset.records.len()).sum::<usize>()
         };
         let whole = size(&self);
         for task in &mut self.tasks {
-            let is_chosen = keys.is_empty() || keys.contains(&&task.key);
-            task.targets.retain(|target| is_chosen && (labels.is_empty() || labels.contains(&&target.label)));
+            let is_chosen = |label: &String| {
+                let is_task = keys.contains(&&task.key) || (keys.is_empty() && pairs.is_empty());
+                (is_task && (labels.is_empty() || labels.contains(&label)))
+                    || pairs.contains(&(task.key.clone(), label.clone()))
+            };
+            task.targets.retain(|target| is_chosen(&target.label));
             limit.map_or(Ok(()), |limit| task.keep_rows(limit))?;
         }
         self.tasks.retain(|task| !task.targets.is_empty());
@@ -89,7 +108,8 @@ impl Plan {
                 "none of these tasks is put to any of these models. Name others".into(),
             ));
         }
-        self.is_narrowed |= size(&self) < whole;
+        self.is_narrowed |= size(&self) < whole
+            || (limit.is_some() && self.tasks.iter().any(|task| task.generated.is_some()));
         Ok(self)
     }
 
@@ -126,14 +146,16 @@ impl Plan {
 }
 
 impl Task {
-    /// Its targets that are asked, the models that play a part, and its judges.
+    /// Its targets that are asked, the models that play a part or write its rows, and its judges.
     pub fn asked(&self) -> impl Iterator<Item = &Target> {
+        let writers = self.generated.iter().flat_map(|generated| generated.generator.models());
         let judges = self.metrics.iter().filter_map(|metric| metric.spec.judge.as_ref());
         self.targets
             .iter()
             .filter(|target| target.access().is_some())
             .chain(self.prompt.simulators())
             .chain(judges)
+            .chain(writers)
     }
 
     /// The first request about a row, unless no target is asked, or another model speaks first.
@@ -154,6 +176,9 @@ impl Task {
     }
 
     fn keep_rows(&mut self, most: usize) -> Result<()> {
+        if let Some(Generated { sampling, .. }) = &mut self.generated {
+            sampling.most = sampling.most.into_iter().chain([most]).min();
+        }
         let Dataset { path, sha256, layout, records } = &*self.dataset;
         let records = records.iter().take(most).cloned().collect();
         self.set_dataset(Dataset {

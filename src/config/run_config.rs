@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 
 use super::document::{Document, Node};
 use super::reproduction::Reproduction;
-use super::targets::Defaults;
+use super::rows::Sampling;
+use super::suite::{self, Lowered};
+use super::targets::{Defaults, Entry};
 use super::{DEFAULT_CONFIG, GateSettings, Plan, Reader, StatisticsSettings, provider, redact, short_form};
 use crate::call::Backend;
 use crate::data::Table;
@@ -107,6 +109,7 @@ impl RunConfig {
             budget_usd: None,
             endpoints: Vec::new(),
             warnings: Vec::new(),
+            known_targets: Default::default(),
         };
         let plan = reader.plan(&self.document, scrubber.clone());
         let mut plan =
@@ -123,17 +126,30 @@ impl Reader<'_> {
         if !root.value.is_object() {
             return Err(root.error_at("", "this is no config. It needs at least `dataset` and `models`"));
         }
-        let own = short_form::KEYS.into_iter().chain(RUN_KEYS).map(String::from);
+        let is_suite = suite::is_suite(root);
+        let own = if is_suite { suite::KEYS.map(|(key, _)| key).to_vec() } else { short_form::KEYS.to_vec() };
+        let own = own.into_iter().chain(RUN_KEYS).map(String::from);
         root.check_keys(&own.chain(keys_of::<Defaults>()).collect::<Vec<_>>())?;
         let Limits { budget_usd, retry } = read_limits(root)?;
         let gate = root.get("gate").map_or(Ok(GateSettings::default()), |gate| GateSettings::read(&gate))?;
         self.budget_usd = budget_usd;
-        root.required("models")?;
-        let tasks = vec![self.short_task(TASK_KEY, root, &root.list("models"), Defaults::default())?];
+        let Lowered { tasks, policies, specifications, is_fresh } = if is_suite {
+            suite::lower(&mut self, root)?
+        } else {
+            let models: Vec<Entry> = root.required("models")?.items().into_iter().map(Entry::from).collect();
+            let rows = (self.supplied.table.as_ref(), Sampling::default());
+            Lowered {
+                tasks: vec![self.short_task(TASK_KEY, root, &models, Defaults::default(), rows)?],
+                ..Lowered::default()
+            }
+        };
         self.endpoints.extend(provider::usable_endpoints(&self.environment));
         Ok(Plan {
             statistics: StatisticsSettings::read(root, &tasks)?,
             tasks,
+            policies,
+            specifications,
+            is_fresh,
             gate,
             retry: retry.unwrap_or_default(),
             budget_usd,
@@ -141,7 +157,7 @@ impl Reader<'_> {
             config: redact::for_storing(root.value, &scrubber),
             origins: document.origins.clone(),
             scrubber,
-            warnings: self.warnings,
+            warnings: self.warnings.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect(),
             is_narrowed: false,
         })
     }

@@ -7,7 +7,7 @@ use super::metrics::options_schema;
 use super::run_config::Limits;
 use super::short_form::PromptEntry;
 use super::targets::{self, Defaults};
-use super::{GateSettings, StatisticsSettings};
+use super::{GateSettings, StatisticsSettings, suite};
 use crate::data::{ColumnMapping, DatasetSpec, InputSerializer};
 use crate::metric::{self, CommonOptions, Definition};
 use crate::schema::{merged, of};
@@ -15,7 +15,20 @@ use crate::schema::{merged, of};
 /// The schema that lets an editor complete and check a config.
 pub fn schema() -> Value {
     let run = json!({"properties": {"gate": of::<GateSettings>(), "statistics": of::<StatisticsSettings>()}});
-    let mut schema = merged([json!({"description": "An eval-action config."}), task(), run, of::<Limits>()]);
+    let suite: Value = suite::KEYS
+        .into_iter()
+        .map(|(key, description)| (key, json!({"description": description})))
+        .collect();
+    let mut schema = merged([
+        json!({"description": "An eval-action config.", "properties": suite}),
+        task(),
+        run,
+        of::<Limits>(),
+    ]);
+    let of_suite = json!({"type": "object", "anyOf": [{"required": ["key"]}, {"required": ["$provider"]}]});
+    schema["properties"]["tasks"]["items"] = json!({"type": "object", "properties": task()["properties"]});
+    schema["properties"]["models"]["anyOf"][0]["items"] =
+        json!({"anyOf": [{"$ref": "#/definitions/model"}, of_suite]});
     allow_references(&mut schema);
     let mut definitions = json!({"model": model(), "metric": metric()});
     allow_references(&mut definitions);

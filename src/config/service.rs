@@ -78,12 +78,7 @@ pub fn target(
         .resolve(environment)
         .and_then(|url| Endpoint::new(&url))
         .map_err(|error| node.locate("url", error))?;
-    let with_header = |endpoint: Endpoint, (name, value): (&String, &Value)| {
-        let name =
-            name.parse().map_err(|_| node.error_at("", format!("`{name}` cannot be a header's name")))?;
-        Ok::<_, Error>(endpoint.with_header(name, resolve_header(&json_text(value), environment)))
-    };
-    let endpoint = headers.iter().try_fold(endpoint, with_header)?;
+    let endpoint = with_headers(node, endpoint, headers, environment)?;
     let public = headers.iter().filter(|(name, _)| !is_secret_header(name));
     let public: Map<_, _> = public
         .map(|(name, value)| {
@@ -108,6 +103,21 @@ pub fn target(
         }),
     };
     Ok((Target::new(label, identity, Trust::Opaque, Answers::Asked(access)), endpoint))
+}
+
+/// The endpoint with the headers that an entry sets.
+pub fn with_headers(
+    node: &Node,
+    endpoint: Endpoint,
+    headers: &Map<String, Value>,
+    environment: &Environment,
+) -> Result<Endpoint> {
+    let with_header = |endpoint: Endpoint, (name, value): (&String, &Value)| {
+        let name =
+            name.parse().map_err(|_| node.error_at("", format!("`{name}` cannot be a header's name")))?;
+        Ok::<_, Error>(endpoint.with_header(name, resolve_header(&json_text(value), environment)))
+    };
+    headers.iter().try_fold(endpoint, with_header)
 }
 
 /// A text that is JSON counts as that JSON, so that a quote in a row cannot break it.

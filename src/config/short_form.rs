@@ -6,16 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::checks::{check_data, check_distinct, check_spend_is_known, is_gated};
+use super::checks::check_distinct;
 use super::document::Node;
 use super::field_map::FieldSettings;
-use super::targets::Defaults;
+use super::rows::Sampling;
+use super::targets::{Defaults, Entry};
 use super::{Reader, Task, read_dataset, recorded};
-use crate::call::Target;
-use crate::data::{ColumnMapping, Dataset, Layout};
+use crate::data::{ColumnMapping, Layout, Table};
 use crate::error::Result;
-use crate::metric::{self, Metric, MetricSpec, References, Scale};
-use crate::runner::STARTING_CONCURRENCY;
+use crate::metric::{self, Metric, MetricSpec, References};
 use crate::solver::{Prompt, PromptSpec};
 
 /// The keys of a task, besides those of [`Defaults`].
@@ -33,69 +32,62 @@ pub struct PromptEntry {
 }
 
 impl Reader<'_> {
-    /// The task under `node`, put to `models`.
+    /// The task under `node`, put to `models`. Its rows are a sample of `table`, or else of its own `dataset`.
     pub(super) fn short_task(
         &mut self,
         key: &str,
         node: &Node,
-        models: &[Node],
+        models: &[Entry],
         defaults: Defaults,
+        (table, sampling): (Option<&Table>, Sampling),
     ) -> Result<Task> {
-        let mut defaults = defaults.under(node)?;
-        let fields = FieldSettings::of_config(node, self.source)?;
+        let defaults = defaults.under(node)?;
+        let fields = FieldSettings::of_config(node, Some(self.source).filter(|_| table.is_none()))?;
         let mut prompt =
             node.get("prompt").map_or(Ok(PromptSpec::default()), |prompt| read_prompt(&prompt))?;
         prompt.system = prompt.system.or(fields.system());
         let metric_nodes = node.list("metrics");
         let specs: Vec<MetricSpec> =
             metric_nodes.iter().map(|node| self.metric(node, defaults)).collect::<Result<_>>()?;
-        check_distinct(&metric_nodes, specs.iter().map(|spec| &spec.label))?;
+        check_distinct(&metric_nodes, specs.iter().map(|spec| &spec.label), "a `label`")?;
 
         let mut layout = layout(node, node.optional("mapping")?.or(fields.mapping()), &specs)?;
         layout.serializer = fields.input_serializer;
-        layout.outputs = models.iter().filter_map(recorded::column).map(str::to_owned).collect();
-        let dataset = self.dataset(node, layout)?;
+        layout.outputs =
+            models.iter().filter_map(|entry| recorded::column(&entry.node)).map(str::to_owned).collect();
+        let dataset = match table {
+            Some(table) => sampling.dataset(table, layout)?,
+            None => {
+                let dataset = node.required("dataset")?;
+                sampling.of(read_dataset(self.source, &dataset, dataset.parse_or_short("path")?, layout)?)
+            }
+        };
         let built = |(spec, node): (MetricSpec, &Node)| {
             Metric::new(spec, &dataset).map_err(|error| node.locate("", error))
         };
         let metrics: Vec<Metric> = specs.into_iter().zip(&metric_nodes).map(built).collect::<Result<_>>()?;
-        self.warnings.extend(check_data(&dataset, &metrics)?);
+        self.check_rows(&dataset, &metrics)?;
         for (metric, node) in metrics.iter().zip(&metric_nodes) {
-            let check = |judge| {
-                check_spend_is_known(judge, &[], self.budget_usd)
-                    .map_err(|message| node.error_at("model", message))
-            };
-            metric.spec.judge.as_ref().map_or(Ok(()), check)?;
+            metric.spec.judge.iter().try_for_each(|judge| self.check_price(node, judge, &[]))?;
         }
 
-        // Probing for more slots makes a small server queue, which would be measured as the model's latency.
-        defaults.concurrency =
-            defaults.concurrency.or(is_gated(&metrics, Scale::Seconds).then_some(STARTING_CONCURRENCY));
-        let targets: Vec<Target> =
-            models.iter().map(|model| self.target(model, defaults, &dataset)).collect::<Result<_>>()?;
-        if targets.is_empty() {
-            return Err(node
-                .error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna"));
-        }
-        check_distinct(models, targets.iter().map(|target| &target.label))?;
+        let task = Task {
+            key: key.to_owned(),
+            dataset: Arc::new(dataset),
+            generated: None,
+            prompt,
+            targets: Vec::new(),
+            metrics,
+        };
+        let targets = self.targets(node, models, defaults, &task)?;
         for (target, model) in targets.iter().zip(models) {
-            check_spend_is_known(target, &metrics, self.budget_usd)
-                .map_err(|message| model.error_at("", message))?;
             if node.get("prompt").is_some() || target.access().is_some() {
-                let needs_none = target.takes_columns && !wants_prompt(model);
-                Prompt::new(&prompt, &dataset.layout, needs_none)
+                let needs_none = target.takes_columns && !wants_prompt(&model.node);
+                Prompt::new(&task.prompt, &task.dataset.layout, needs_none)
                     .map_err(|error| node.locate("prompt", error))?;
             }
         }
-        Ok(Task { key: key.to_owned(), dataset: Arc::new(dataset), prompt, targets, metrics })
-    }
-
-    fn dataset(&self, node: &Node, layout: Layout) -> Result<Dataset> {
-        if let Some(table) = &self.supplied.table {
-            return table.map(layout);
-        }
-        let dataset = node.required("dataset")?;
-        read_dataset(self.source, &dataset, dataset.parse_or_short("path")?, layout)
+        Ok(Task { targets, ..task })
     }
 }
 

@@ -5,19 +5,34 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::checks::{check_distinct, is_gated};
 use super::document::Node;
 use super::model::{self, ModelEntry};
 use super::program::{self, CommandEntry, PythonEntry};
 use super::recorded::{self, OutputsFile};
 use super::service::{self, ServiceEntry};
-use super::{Reader, depends_on};
+use super::{Reader, Task, depends_on};
 use crate::call::{Access, Answers, Endpoint, Fingerprint, Target, Trust};
 use crate::data::Dataset;
 use crate::error::Result;
+use crate::metric::Scale;
+use crate::runner::STARTING_CONCURRENCY;
 use crate::schema;
 
 /// The keys that give an entry its kind.
 pub const KINDS: [&str; 5] = ["id", "command", "python", "url", "outputs"];
+
+/// An entry of `models`, with its target if that has been made already.
+pub struct Entry<'a> {
+    pub node: Node<'a>,
+    pub made: Option<&'a Target>,
+}
+
+impl<'a> From<Node<'a>> for Entry<'a> {
+    fn from(node: Node<'a>) -> Self {
+        Self { node, made: None }
+    }
+}
 
 /// The keys of anything that is asked.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -76,15 +91,54 @@ pub fn schema_of(kind: &str) -> Value {
 }
 
 impl Reader<'_> {
+    /// The targets of the task under `node`.
+    pub(super) fn targets(
+        &mut self,
+        node: &Node,
+        entries: &[Entry],
+        mut defaults: Defaults,
+        task: &Task,
+    ) -> Result<Vec<Target>> {
+        // Probing for more slots makes a small server queue, which would be measured as the model's latency.
+        defaults.concurrency =
+            defaults.concurrency.or(is_gated(&task.metrics, Scale::Seconds).then_some(STARTING_CONCURRENCY));
+        let targets: Vec<Target> =
+            entries.iter().map(|entry| self.target(entry, defaults, &task.dataset)).collect::<Result<_>>()?;
+        if targets.is_empty() {
+            return Err(node
+                .error_at("models", "there is nothing to evaluate. Add a model, such as openai/gpt-6-luna"));
+        }
+        let nodes: Vec<Node> = entries.iter().map(|entry| entry.node.clone()).collect();
+        check_distinct(&nodes, targets.iter().map(|target| &target.label), "a `label`")?;
+        targets
+            .iter()
+            .zip(&nodes)
+            .try_for_each(|(target, node)| self.check_price(node, target, &task.metrics))?;
+        Ok(targets)
+    }
+
     /// An entry of `models`.
-    pub(super) fn target(&mut self, node: &Node, defaults: Defaults, dataset: &Dataset) -> Result<Target> {
-        let target = match kind_of(node, &[])? {
-            "id" => self.model(node, defaults.seed)?,
-            "command" => program::command(node, &self.environment, false)?,
-            "python" => program::python(node, &self.environment, false)?,
-            "url" => self.vouch(service::read(node, &self.environment, dataset)?),
-            _ => recorded::read(node, self.source, dataset)?,
+    pub(super) fn target(
+        &mut self,
+        Entry { node, made }: &Entry,
+        defaults: Defaults,
+        dataset: &Dataset,
+    ) -> Result<Target> {
+        let key = json!([node.value, defaults.seed, node.subfolder("command"), node.subfolder("python")])
+            .to_string();
+        let target = match made.or(self.known_targets.get(&key)) {
+            Some(known) => known.clone(),
+            None => match kind_of(node)? {
+                "id" => self.model(node, defaults.seed)?,
+                "command" => program::command(node, &self.environment, false)?,
+                "python" => program::python(node, &self.environment, false)?,
+                "url" => self.vouch(service::read(node, &self.environment, dataset)?),
+                _ => recorded::read(node, self.source, dataset)?,
+            },
         };
+        if made.is_none() && ["url", "outputs"].iter().all(|kind| node.get(kind).is_none()) {
+            self.known_targets.insert(key, target.clone());
+        }
         let target = self.with_limits(node, target, defaults)?;
         Ok(Target { label: node.optional("label")?.unwrap_or(target.label), ..target })
     }
@@ -156,16 +210,15 @@ impl Reader<'_> {
     }
 }
 
-/// The key that gives an entry its kind. It has one, and no key but `also` that this kind would ignore.
-pub fn kind_of(node: &Node, also: &[&str]) -> Result<&'static str> {
+/// The key that gives an entry its kind. It has one, and no key that this kind would ignore.
+pub fn kind_of(node: &Node) -> Result<&'static str> {
     let Some(entries) = node.value.as_object() else {
         return Ok("id");
     };
     let keys_of_kind = |kind: &str| schema::keys(&schema_of(kind));
     let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| node.get(kind).is_some()).collect();
     let own = kinds.first().map(|kind| keys_of_kind(kind)).unwrap_or_default();
-    let mut foreign =
-        entries.keys().filter(|key| !own.contains(key) && !also.contains(&key.as_str())).peekable();
+    let mut foreign = entries.keys().filter(|key| !own.contains(key)).peekable();
     let all: IndexSet<String> = foreign.peek().iter().flat_map(|_| KINDS).flat_map(keys_of_kind).collect();
     if let Some(key) = foreign.clone().find(|key| !all.contains(*key)) {
         return Err(node.unknown_key(key, all.iter().map(String::as_str)));

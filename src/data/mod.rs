@@ -21,6 +21,7 @@ pub use header::same_name;
 pub use mapping::{ColumnMapping, InputSerializer, Layout};
 pub use record::Record;
 pub(crate) use record::conversation_fault;
+pub(crate) use record::yes_or_no;
 pub(crate) use spec::Format;
 pub use spec::{DatasetSpec, Sheet};
 pub use table::Table;

@@ -173,15 +173,22 @@ impl Mapped<'_> {
     }
 
     fn yes_or_no(&self) -> Result<bool> {
-        match self.cell.text().trim().to_lowercase().as_str() {
-            "true" | "yes" | "y" | "x" | "1" | "1.0" | "✓" => Ok(true),
-            "false" | "no" | "n" | "0" | "0.0" | "-" | "" => Ok(false),
-            _ => Err(Error::Data(format!(
+        yes_or_no(self.cell.text()).ok_or_else(|| {
+            Error::Data(format!(
                 "`{}` holds `{}`, which is neither yes nor no. Write yes, or leave it empty",
                 self.column,
                 shorten(self.cell.text(), 40)
-            ))),
-        }
+            ))
+        })
+    }
+}
+
+/// A cell's yes or no, however it is spelled. An empty one is no.
+pub(crate) fn yes_or_no(text: &str) -> Option<bool> {
+    match text.trim().to_lowercase().as_str() {
+        "true" | "yes" | "y" | "x" | "1" | "1.0" | "✓" => Some(true),
+        "false" | "no" | "n" | "0" | "0.0" | "-" | "" => Some(false),
+        _ => None,
     }
 }
 

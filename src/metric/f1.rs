@@ -15,7 +15,7 @@ pub const DEFINITION: Definition =
     Definition::new::<Options>("f1", "The F1 score of a classifier, with its precision and recall");
 
 /// The class number of an answer that is none of the classes.
-const NO_CLASS: f64 = -1.0;
+pub const NO_CLASS: f64 = -1.0;
 
 #[derive(Deserialize, JsonSchema)]
 struct Options {
@@ -55,7 +55,7 @@ enum Role {
 }
 
 /// How many trials expected a class, answered it, and did both.
-type Counts = [f64; 3];
+pub type Counts = [f64; 3];
 
 impl Recipe for Options {
     fn scorer(&self, rows: &Rows) -> Result<Box<dyn Scorer>> {
@@ -107,15 +107,27 @@ impl F1 {
     }
 }
 
-fn precision([_, answered, right]: Counts) -> f64 {
+/// Adds the numbers of an expected and an answered class to the [`Counts`] of each class.
+pub fn count(sum: &mut [f64], tally: &[f64], weight: f64) {
+    let &[expected, answered] = tally else { return };
+    let right = if expected == answered { expected } else { NO_CLASS };
+    for (column, class) in [expected, answered, right].into_iter().enumerate() {
+        if let Some(counts) = sum.as_chunks_mut::<3>().0.get_mut(class as usize).filter(|_| class != NO_CLASS)
+        {
+            counts[column] += weight;
+        }
+    }
+}
+
+pub fn precision([_, answered, right]: Counts) -> f64 {
     ratio(right, answered)
 }
 
-fn recall([expected, _, right]: Counts) -> f64 {
+pub fn recall([expected, _, right]: Counts) -> f64 {
     ratio(right, expected)
 }
 
-fn f1(counts: Counts) -> f64 {
+pub fn f1(counts: Counts) -> f64 {
     f_score(precision(counts), recall(counts), 1.0)
 }
 
@@ -147,16 +159,8 @@ impl Scorer for F1 {
 
 impl Aggregate for F1 {
     fn add(&self, sum: &mut Vec<f64>, tally: &[f64], weight: f64) {
-        let &[expected, answered] = tally else { return };
         sum.resize(3 * self.classes.len(), 0.0);
-        let right = if expected == answered { expected } else { NO_CLASS };
-        for (column, class) in [expected, answered, right].into_iter().enumerate() {
-            if let Some(counts) =
-                sum.as_chunks_mut::<3>().0.get_mut(class as usize).filter(|_| class != NO_CLASS)
-            {
-                counts[column] += weight;
-            }
-        }
+        count(sum, tally, weight);
     }
 
     fn score(&self, sum: &[f64], _: f64) -> f64 {

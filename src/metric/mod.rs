@@ -29,6 +29,7 @@ mod similarity;
 mod spec;
 mod spend;
 mod sql_match;
+pub(crate) mod suite;
 mod tokens;
 
 pub use labels::extract_label;

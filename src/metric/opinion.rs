@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::call::{Fingerprint, Message, Request, Role};
+use crate::generate::number;
 
 /// How many braces in a reply are tried as the start of its JSON.
 const MOST_JSON_STARTS: usize = 50;
@@ -107,11 +108,6 @@ impl Range {
             None => Err("its reply holds no score".to_owned()),
         }
     }
-}
-
-/// A finite number, also where it stands in quotes.
-pub fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| number.is_finite())
 }
 
 #[cfg(test)]

@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::opinion::{Range, number};
+use super::opinion::Range;
 use super::{Asks, Definition, Recipe, References, Rows, Sample, Scale, Scorer, Tally};
 use crate::call::Request;
 use crate::data::Layout;
 use crate::error::Result;
+use crate::generate::number;
 use crate::solver::columns;
 
 pub const COMMAND: Definition =

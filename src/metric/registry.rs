@@ -116,10 +116,12 @@ pub fn available() -> Vec<Definition> {
 /// The metric of that name.
 pub fn find(name: &str) -> Result<Definition> {
     let metrics = available();
-    metrics.iter().find(|metric| metric.name == name).copied().ok_or_else(|| {
-        let hint = suggest(name, metrics.iter().map(|metric| metric.name));
-        Error::Config(format!("there is no metric `{name}`. {hint}"))
-    })
+    metrics.iter().chain([&super::suite::DEFINITION]).find(|metric| metric.name == name).copied().ok_or_else(
+        || {
+            let hint = suggest(name, metrics.iter().map(|metric| metric.name));
+            Error::Config(format!("there is no metric `{name}`. {hint}"))
+        },
+    )
 }
 
 /// Reads a metric's options, naming the one that is wrong.

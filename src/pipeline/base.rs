@@ -1,7 +1,7 @@
 //! A baseline that is a commit's config, evaluated now.
 
-use super::Baseline;
 use super::session::Session;
+use super::{Baseline, generation};
 use crate::call::{Target, Trust};
 use crate::config::Plan;
 use crate::error::{Error, Result};
@@ -45,8 +45,9 @@ pub fn evaluable(sha: &str, mut base: Plan, candidate: &Plan) -> Result<Baseline
 
 /// The base's results, and why they cannot be trusted, if so.
 pub(super) async fn evaluate(session: &Session<'_>, commit: String) -> (Results, Option<String>) {
-    let mut results = Results::planned(session.plan, Some(commit));
-    session.first_answers(&mut results).await;
+    let (plan, generation) = generation::complete(session.plan, session.runner).await;
+    let mut results = Results { generation, ..Results::planned(&plan, Some(commit)) };
+    Session { plan: &plan, ..*session }.first_answers(&mut results).await;
     let problem = results.runs().find_map(|run| {
         let reasons = evidence::excess_unreached(run, &session.plan.gate)?;
         let reason = reasons.first()?;

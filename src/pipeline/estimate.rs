@@ -62,7 +62,7 @@ impl Estimate {
 /// Estimates a run with these options, in which a reply takes `latency`. Nothing is sent or written.
 pub async fn estimate(plan: &Plan, options: &Options, latency: Duration) -> Result<Estimate> {
     let journal = std::fs::read(options.out.journal()).unwrap_or_default();
-    let store = start::store(options, &Unfinished::parse(&journal), &options.out.earlier_calls()?)?;
+    let store = start::store(plan, options, &Unfinished::parse(&journal), &options.out.earlier_calls()?)?;
     let entry = |target: &Target| {
         let estimate =
             ModelEstimate { label: target.label.clone(), cost_usd: Some(0.0), ..Default::default() };
@@ -85,11 +85,13 @@ pub async fn estimate(plan: &Plan, options: &Options, latency: Duration) -> Resu
         ..Setup::new(store, plan.scrubber.clone())
     });
 
+    // Rows that are not stored cannot be made up, so their stand-ins stay.
+    let (plan, _) = super::generation::complete(plan, &runner).await;
     for task in &plan.tasks {
         let length = answer_length(task);
         *lock(&answer_lengths) =
             task.targets.iter().filter_map(|target| Some((target.identity, length?))).collect();
-        let (plan, observer) = (&Plan { tasks: vec![task.clone()], ..plan.clone() }, &unobserved());
+        let (plan, observer) = (&Plan { tasks: vec![task.clone()], ..Plan::clone(&plan) }, &unobserved());
         let mut results = Results::planned(plan, None);
         Session { runner: &runner, observer, plan }.first_answers(&mut results).await;
         let (lineups, metrics): (_, &[Metric]) =

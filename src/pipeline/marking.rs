@@ -79,7 +79,12 @@ impl<'a> Marker<'a> {
             let call = match metric.question(record, answer) {
                 Ok(question) => {
                     let objection = |opinion: &str| metric.scorer().objection(opinion);
-                    self.runner.call_for_use(lane, &question?, occasion, &objection).await
+                    let call = self.runner.call_for_use(lane, &question?, occasion, &objection).await;
+                    // A reply that several metrics share was checked only by the first to ask for it.
+                    match call.reply().and_then(|reply| objection(&reply.text)) {
+                        Some(reason) => Call::new(call.fingerprint, Outcome::Unreached(reason), None).into(),
+                        None => call,
+                    }
                 }
                 Err(error) => {
                     Call::new(Fingerprint::default(), Outcome::Unreached(error.to_string()), None).into()

@@ -4,6 +4,7 @@ mod base;
 mod blocking;
 mod bout;
 mod estimate;
+mod generation;
 mod inspect;
 mod jobs;
 mod marking;
@@ -22,6 +23,7 @@ use std::time::Instant;
 pub use base::evaluable;
 pub use blocking::run_blocking;
 pub use estimate::{Estimate, ModelEstimate, estimate};
+pub use generation::restore_rows;
 pub use inspect::inspect;
 pub use options::{Baseline, Cached, Event, Observer, Options, Progress, Reuse};
 pub use out::OutFolder;
@@ -51,6 +53,8 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
         _ => (None, &[][..]),
     };
     let Start { runner, journal, earlier, scrubber } = Start::new(plan, &options)?;
+    let (plan, generation) = generation::complete(plan, &runner).await;
+    let plan = &*plan;
     let session = Session { runner: &runner, observer, plan };
 
     let (mut evaluated, mut base_problem) = (None, None);
@@ -60,7 +64,7 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
         (evaluated, base_problem) = (Some(results), problem);
     }
     observer(Event::Stage("Evaluating"));
-    let mut results = Results::planned(plan, options.commit.clone());
+    let mut results = Results { generation, ..Results::planned(plan, options.commit.clone()) };
     session.first_answers(&mut results).await;
 
     let baseline = options.baseline.stored().or(evaluated.as_ref());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::session::Session;
 use super::start::Start;
 use super::{Event, Options, prepare_for_storing};
-use crate::config::Plan;
+use crate::config::{Plan, Task};
 use crate::error::{Error, Result};
 use crate::report::{Report, Text};
 use crate::results::{Results, Shard, State, TaskResults};
@@ -15,7 +15,10 @@ use crate::verdict::{Verdict, evidence};
 /// Collects one shard's first answers. The baseline serves only to spare requests.
 pub async fn run_shard(plan: &Plan, options: Options, shard: Shard) -> Result<Report> {
     let Start { runner, journal, earlier, scrubber } = Start::new(plan, &options)?;
+    let (plan, generation) = super::generation::complete(plan, &runner).await;
+    let plan = &*plan;
     let mut results = Results {
+        generation,
         state: State::Partial,
         shard: Some(shard),
         ..Results::planned(plan, options.commit.clone())
@@ -61,7 +64,7 @@ pub fn check_shards(plan: &Plan, files: &[PathBuf], commit: Option<&str>) -> Res
             Some((shard, _)) if shards.iter().any(|other| other.shard == Some(shard)) => {
                 format!("shard {shard} is given twice")
             }
-            _ if !asks_the_same(&results.tasks, &planned.tasks) => {
+            _ if !asks_the_same(&results.tasks, &planned.tasks, plan) => {
                 "this shard was run with another config or other data. Run it again with these".to_owned()
             }
             _ if results
@@ -90,11 +93,18 @@ pub fn check_shards(plan: &Plan, files: &[PathBuf], commit: Option<&str>) -> Res
     }
 }
 
-fn asks_the_same(stored: &[TaskResults], planned: &[TaskResults]) -> bool {
-    fn essence(task: &TaskResults) -> impl PartialEq {
+fn asks_the_same(stored: &[TaskResults], planned: &[TaskResults], plan: &Plan) -> bool {
+    fn essence<'a>((task, planned): (&'a TaskResults, &Task)) -> impl PartialEq + use<'a> {
         let targets: Vec<_> = task.runs.iter().map(|run| (run.target.identity, run.target.repeats)).collect();
-        let rows: Vec<_> = task.dataset.records.iter().map(|record| &record.fields).collect();
+        let rows: Vec<_> = task
+            .dataset
+            .records
+            .iter()
+            .filter(|_| planned.generated.is_none())
+            .map(|record| &record.fields)
+            .collect();
         (&task.key, serde_json::json!(task.prompt), targets, rows)
     }
-    stored.iter().map(essence).eq(planned.iter().map(essence))
+    stored.len() == planned.len()
+        && stored.iter().zip(&plan.tasks).map(essence).eq(planned.iter().zip(&plan.tasks).map(essence))
 }

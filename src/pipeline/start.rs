@@ -32,7 +32,7 @@ impl Start {
         let (journal, unfinished) = Journal::open(&out.journal(), matches!(reuse, Reuse::Resume(_)))?;
         let journal = Arc::new(journal);
         let earlier = out.earlier_calls()?;
-        let store = store(options, &unfinished, &earlier)?;
+        let store = store(plan, options, &unfinished, &earlier)?;
         out.remove_report();
 
         let runner = runner(plan, &scrubber, store, Some(journal.clone()), &options.observer);
@@ -41,7 +41,12 @@ impl Start {
 }
 
 /// The earlier calls that a run with these options may use.
-pub fn store(options: &Options, unfinished: &Unfinished, earlier: &[Arc<Call>]) -> Result<Store> {
+pub fn store(
+    plan: &Plan,
+    options: &Options,
+    unfinished: &Unfinished,
+    earlier: &[Arc<Call>],
+) -> Result<Store> {
     let (Options { reuse, cached, .. }, stored) = (options, options.baseline.stored());
     let resumed = match reuse {
         Reuse::Resume(Some(file)) => calls_in(file)?,
@@ -51,10 +56,12 @@ pub fn store(options: &Options, unfinished: &Unfinished, earlier: &[Arc<Call>]) 
     store.adopt(
         options.shards.iter().flat_map(Results::runs).flat_map(|run| &run.trials).flat_map(Trial::all_calls),
     );
+    // Whatever else is asked afresh, both sides of a comparison get the same generated rows.
+    store.resume(stored.into_iter().chain(&options.shards).flat_map(|results| &results.generation));
     if let Reuse::Resume(_) = reuse {
         store.resume(resumed.iter().chain(unfinished.latest.iter().rev()));
     }
-    if *reuse != Reuse::Fresh {
+    if *reuse != Reuse::Fresh && !plan.is_fresh {
         let now = jiff::Timestamp::now().as_second();
         let is_young =
             |call: &&Arc<Call>| options.max_age.is_none_or(|age| now.abs_diff(call.at) <= age.as_secs());

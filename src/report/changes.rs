@@ -22,7 +22,19 @@ impl Reporter<'_> {
     pub(super) fn config_fold(&self) -> Option<Fold> {
         let (old, new) = (&self.assessment.baseline?.config, &self.assessment.results.config);
         let mut keys: Vec<&str> = Vec::new();
-        for key in ["prompt", "models", "metrics", "gate", "mapping", "dataset"] {
+        for key in [
+            "prompt",
+            "system_prompt",
+            "tasks",
+            "models",
+            "metrics",
+            "gate",
+            "policies",
+            "mapping",
+            "dataset",
+            "datasets",
+            "evaluation",
+        ] {
             keys.extend((old.get(key) != new.get(key)).then_some(key));
         }
         let mut lines = Vec::new();
@@ -140,7 +152,12 @@ fn flatten(value: &Value, path: &str, lines: &mut Vec<String>) {
             }
         }
         Value::Array(items) if items.iter().any(Value::is_object) => {
-            items.iter().enumerate().for_each(|(at, item)| flatten(item, &format!("{path}[{at}]"), lines));
+            // By key where there is one, so that a new task does not renumber those after it.
+            let name = |at: usize, item: &Value| item["key"].as_str().map_or(at.to_string(), str::to_owned);
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(at, item)| flatten(item, &format!("{path}[{}]", name(at, item)), lines));
         }
         Value::String(text) if text.contains('\n') || text.len() > LONGEST_LINE / 2 => {
             lines.push(format!("{path}:"));

@@ -50,6 +50,15 @@ impl Reporter<'_> {
                 let unit = if score.scale == Scale::Dollars { " per 1,000 rows" } else { "" };
                 Cause::new(format!("{} is {value}{unit}, {side} of {bound}", self.name_of(score)), None)
             }
+            Concern::BrokenRule(ruling) => self.broken_rule(ruling),
+            Concern::NewlyUnscored { subject, rows } => Cause::new(
+                format!(
+                    "{}{} no longer scored",
+                    count(*rows, "row"),
+                    self.of_model(&self.assessment.subjects[*subject])
+                ),
+                format!("The answers of {base} got a score there, and these are excluded or get none."),
+            ),
             Concern::FewRowsPair { paired, of } => Cause::new(
                 format!(
                     "only {} of the {} of {base} are still in the data",

@@ -127,6 +127,7 @@ impl Reporter<'_> {
             let (new, old) = (&subject.run.target, &subject.comparison.as_ref()?.partner.run.target);
             let (new, old) = match new.model.as_ref().zip(old.model.as_ref()) {
                 Some((new, old)) if new.name != old.name => (&new.name, &old.name),
+                Some((new, old)) if new == old => return None,
                 _ => Some((&new.label, &old.label)).filter(|(new, old)| new != old)?,
             };
             let cost = Spending::of(subject, Scale::Dollars)

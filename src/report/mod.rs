@@ -13,6 +13,7 @@ mod row;
 mod rows;
 mod scores;
 pub(crate) mod standings;
+mod suite;
 mod terminal;
 mod view;
 
@@ -157,8 +158,15 @@ impl Report {
             .clone()
             .filter(|name| markup::is_plain_word(name))
             .unwrap_or_else(|| "the baseline".into());
-        let reporter =
-            Reporter { assessment, presentation, base, movements: rows::movements(&assessment.subjects) };
+        let labels = || assessment.results.runs().map(|run| &run.target.label);
+        let has_several_models = labels().any(|label| Some(label) != labels().next());
+        let reporter = Reporter {
+            assessment,
+            presentation,
+            base,
+            has_several_models,
+            movements: rows::movements(&assessment.subjects),
+        };
         let view = reporter.view(requests, took);
         let mut accepted = assessment.accepted.clone();
         accepted
@@ -211,6 +219,7 @@ struct Reporter<'a> {
     /// The baseline's name, which is safe anywhere.
     base: String,
     movements: Vec<(Movement, Listed)>,
+    has_several_models: bool,
 }
 
 impl Reporter<'_> {
@@ -248,8 +257,14 @@ impl Reporter<'_> {
             .chain(hint);
         let notes = notes.chain(self.new_model_versions());
         let (broken, row_folds) = self.row_tables(brief);
-        let folds =
-            self.config_fold().into_iter().chain(row_folds).chain(data_fold).chain(self.slices_fold());
+        let folds = self
+            .policies_fold()
+            .into_iter()
+            .chain(self.config_fold())
+            .chain(self.scores_fold())
+            .chain(row_folds)
+            .chain(data_fold)
+            .chain(self.slices_fold());
         View {
             verdict: verdict.name(),
             icon: icon(verdict),
@@ -261,7 +276,13 @@ impl Reporter<'_> {
             summary: self.summary(),
             notes: notes.map(|note| Text(note.trim_end().to_owned())).collect(),
             // The score of half a run would be taken for the score.
-            scores: if self.is_incomplete() { Table::default() } else { self.score_table() },
+            scores: if self.is_incomplete() {
+                Table::default()
+            } else if self.is_suite() {
+                self.task_table()
+            } else {
+                self.score_table()
+            },
             broken,
             folds: folds
                 .chain(self.standings_fold())
@@ -286,13 +307,15 @@ impl Reporter<'_> {
         self.assessment.subjects.iter().filter_map(|subject| subject.comparison.as_ref())
     }
 
-    /// ` of model`, where the report has several.
     fn of_model(&self, subject: &Subject) -> String {
-        if self.assessment.subjects.len() > 1 {
-            format!(" of {}", markup::code(&subject.run.target.label))
-        } else {
-            String::new()
-        }
+        self.whose(&subject.task.key, &subject.run.target.label)
+    }
+
+    /// ` of model on task`, as far as the report has several of either.
+    fn whose(&self, task: &str, model: &str) -> String {
+        let model = self.has_several_models.then(|| format!(" of {}", markup::code(model)));
+        let task = self.is_suite().then(|| format!(" on {}", markup::code(task)));
+        model.into_iter().chain(task).collect()
     }
 }
 

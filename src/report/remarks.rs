@@ -35,6 +35,8 @@ impl Reporter<'_> {
         }
         for subject in &self.assessment.subjects {
             let (target, model) = (&subject.run.target, code(&subject.run.target.label));
+            let task =
+                if self.is_suite() { format!(" on {}", code(&subject.task.key)) } else { String::new() };
             let replies = |test: fn(&Reply) -> bool| {
                 subject
                     .run
@@ -50,16 +52,16 @@ impl Reporter<'_> {
             }
             if let cut_off @ 1.. = replies(|reply| reply.finish == Finish::CutOff) {
                 lines.push(format!(
-                    "{model} was cut off in {}. A higher `max_tokens` lets it finish.",
+                    "{model} was cut off in {}{task}. A higher `max_tokens` lets it finish.",
                     count(cut_off, "answer")
                 ));
             }
             if let empty @ 1.. = replies(|reply| reply.finish == Finish::Stop && reply.text.trim().is_empty())
             {
-                lines.push(format!("{model} gave {}.", count(empty, "empty answer")));
+                lines.push(format!("{model} gave {}{task}.", count(empty, "empty answer")));
             }
             if let refused @ 1.. = replies(|reply| reply.finish == Finish::Refused) {
-                lines.push(format!("{model} refused {}.", count(refused, "request")));
+                lines.push(format!("{model} refused {}{task}.", count(refused, "request")));
             }
             if target.trust == Trust::Opaque {
                 let line = match target.model {
@@ -74,7 +76,7 @@ impl Reporter<'_> {
         lines.extend(self.presentation.remarks.iter().map(|remark| remark.0.clone()));
         (!lines.is_empty()).then(|| Fold {
             title: "About this run".into(),
-            lines: lines.into_iter().map(Text).collect(),
+            lines: lines.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().map(Text).collect(),
             ..Fold::default()
         })
     }
@@ -114,10 +116,12 @@ impl Reporter<'_> {
     pub(super) fn advice(&self) -> Text {
         let (presentation, id) = (self.presentation, &self.assessment.accept_id);
         let reproduce = self.moved(Movement::Broke).first().map(|listed| {
-            let row = &self.assessment.subjects[listed.subject].task.dataset.records[listed.row].id;
+            let task = self.assessment.subjects[listed.subject].task;
+            let row = &task.dataset.records[listed.row].id;
             let words = ["eval-action", "show"]
                 .into_iter()
                 .chain(presentation.show_options.iter().map(String::as_str));
+            let words = words.chain(["--only", &task.key].into_iter().filter(|_| self.is_suite()));
             let words = words.chain(row.starts_with('-').then_some("--")).chain([&**row]);
             format!("Reproduce: {}.", quoted(&words.map(for_shell).collect::<Vec<_>>().join(" "), 300))
         });

@@ -197,12 +197,24 @@ impl Reporter<'_> {
     }
 
     pub(super) fn row_table(&self, rows: &[Listed]) -> Table {
-        let several_models = self.assessment.subjects.len() > 1;
-        let several_metrics = rows.iter().any(|listed| listed.metric != rows[0].metric);
+        let label = |listed: &Listed| {
+            Some(&self.assessment.subjects[listed.subject].metrics[listed.metric?].spec.label)
+        };
+        let several_metrics = rows.iter().any(|listed| label(listed) != label(&rows[0]));
         let (has_text, has_base) = (self.presentation.show_rows, self.assessment.baseline.is_some());
-        let is_shown = [true, several_models, several_metrics, has_text, has_text, has_base, true];
+        let is_shown = [
+            true,
+            self.is_suite(),
+            self.has_several_models,
+            several_metrics,
+            has_text,
+            has_text,
+            has_base,
+            true,
+        ];
         let titles = [
             "row",
+            "task",
             "model",
             "metric",
             "input",
@@ -219,6 +231,7 @@ impl Reporter<'_> {
             let (record, metric) = (&task.dataset.records[row], metric.map(|at| (at, &metrics[at])));
             let cells = [
                 format!("{}{}", code(&record.id), if record.must_pass { " (must pass)" } else { "" }),
+                code(&task.key),
                 code(&run.target.label),
                 metric.map(|(_, metric)| code(&metric.spec.label)).unwrap_or_default(),
                 quoted(&record.fields[..task.dataset.layout.input.len()].join(" · "), LONGEST_TEXT),

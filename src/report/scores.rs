@@ -47,14 +47,9 @@ impl Spending {
 }
 
 impl Reporter<'_> {
-    /// A score's name, with its target's where the report has several.
+    /// A score's name, with its target's and its task's where the report has several.
     pub(super) fn name_of(&self, score: &Score) -> String {
-        let is_only_model = self.wholes().all(|other| other.model == score.model || other.place.is_none());
-        if is_only_model {
-            word(&score.metric)
-        } else {
-            format!("{} of {}", word(&score.metric), code(&score.model))
-        }
+        format!("{}{}", word(&score.metric), self.whose(&score.task, &score.model))
     }
 
     pub(super) fn slices_of<'s>(&'s self, whole: &'s Score) -> impl Iterator<Item = &'s Score> {
@@ -68,13 +63,7 @@ impl Reporter<'_> {
     pub(super) fn score_table(&self) -> Table {
         let mut table = self.empty_score_table();
         for whole in self.wholes() {
-            let unit = match whole.scale {
-                Scale::Dollars => " per 1,000 rows".into(),
-                Scale::Seconds => " per row".into(),
-                _ if whole.place.is_none() => String::new(),
-                _ => format!(", {}", count(shown_rows(whole), "row")),
-            };
-            table.rows.push(self.line(format!("{}{unit}", self.name_of(whole)), whole));
+            table.rows.push(self.line(format!("{}{}", self.name_of(whole), unit(whole)), whole));
             let notable = self.slices_by_change(whole).into_iter().filter(|slice| self.stands_out(slice));
             table.rows.extend(
                 notable
@@ -128,8 +117,12 @@ impl Reporter<'_> {
                 count(shown_rows(score), "row")
             ))
         });
-        let scores =
-            Some(crate::text::some_of(parts, MOST_SCORES_IN_SUMMARY)).filter(|scores| !scores.is_empty());
+        let scores = match self.assessment.results.tasks.len() {
+            1 => {
+                Some(crate::text::some_of(parts, MOST_SCORES_IN_SUMMARY)).filter(|scores| !scores.is_empty())
+            }
+            tasks => Some(format!("{} in {}", count(quality().count(), "score"), count(tasks, "task"))),
+        };
         let firsts =
             self.assessment.results.runs().flat_map(|run| &run.trials).filter(|trial| trial.is_first());
         let errors = Some(firsts.filter_map(Trial::failure).count()).filter(|&errors| errors > 0);
@@ -161,7 +154,7 @@ impl Reporter<'_> {
         slices
     }
 
-    fn empty_score_table(&self) -> Table {
+    pub(super) fn empty_score_table(&self) -> Table {
         let titles = [
             "",
             self.base_title(),
@@ -188,7 +181,7 @@ impl Reporter<'_> {
             .collect()
     }
 
-    fn line(&self, name: String, score: &Score) -> Vec<Cell> {
+    pub(super) fn line(&self, name: String, score: &Score) -> Vec<Cell> {
         let value =
             |value: Option<f64>| value.map_or_else(|| "–".into(), |value| numbers::value(score.scale, value));
         let change = score.delta.zip(score.baseline).map(|(delta, baseline)| {
@@ -223,6 +216,16 @@ impl Reporter<'_> {
             moved.unwrap_or_default(),
             status.into(),
         ])
+    }
+}
+
+/// What follows a score's name in a table.
+pub fn unit(whole: &Score) -> String {
+    match whole.scale {
+        Scale::Dollars => " per 1,000 rows".into(),
+        Scale::Seconds => " per row".into(),
+        _ if whole.place.is_none() => String::new(),
+        _ => format!(", {}", count(shown_rows(whole), "row")),
     }
 }
 

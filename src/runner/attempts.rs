@@ -74,7 +74,9 @@ impl Runner {
                         lane.note_answer();
                         return Ending::reached(Outcome::Answered(reply), took);
                     };
-                    if let (Cow::Borrowed(first), Some(_)) = (&request, &lane.target.model) {
+                    if let Cow::Borrowed(first) = request
+                        && !first.messages.is_empty()
+                    {
                         (request, kept_slot) = (Cow::Owned(with_reminder(first, &objection)), Some(slot));
                         continue;
                     }

@@ -185,6 +185,11 @@ impl Runner {
         self.setup.retry.max_attempts.is_none() && self.stopped.get().is_none()
     }
 
+    /// Sends no more requests.
+    pub fn stop(&self, reason: String) {
+        self.stopped.get_or_init(|| reason);
+    }
+
     /// Why the run stopped asking before it was done, if it did.
     pub fn stopped(&self) -> Option<&str> {
         self.stopped.get().map(String::as_str)

@@ -20,6 +20,20 @@ impl Placeholders {
         parse(template, names, answer_keys).map(Self)
     }
 
+    /// Jinja in which each `{name}` between the tags has become `{{ holder["name"] }}`.
+    pub fn within_jinja(template: &str, names: &[&str], holder: &str) -> Result<String> {
+        let expressions: Vec<String> =
+            names.iter().map(|name| format!("{{{{ {holder}[{}] }}}}", serde_json::json!(name))).collect();
+        let piece = |(text, is_tag): (&str, bool)| {
+            Ok(if is_tag {
+                text.to_owned()
+            } else {
+                Self::new(text, names, &[])?.fill(|name| &expressions[name])
+            })
+        };
+        crate::jinja::pieces(template).map(piece).collect()
+    }
+
     /// The value of one name, and nothing else.
     pub fn only(name: usize) -> Self {
         Self(vec![Part::Field(name)])

@@ -1,6 +1,5 @@
 //! A conversation as a pure function of its row and the replies so far, so that a stored one can be played again.
 
-use std::iter::repeat;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -52,11 +51,6 @@ impl Prompt {
             Ok((_, Some(Turn { simulator: None, request, .. }))) => request.messages,
             played => played.map(|(messages, _)| messages).unwrap_or_default(),
         }
-    }
-
-    /// Every message of a conversation in which each model says `reply`, to find a template's faults for nothing.
-    pub fn rehearse(&self, record: &Record, reply: &Reply) -> Result<Vec<Message>> {
-        Ok(self.play(record, Box::new(repeat(reply)), Box::new(repeat(reply)))?.0)
     }
 
     fn play<'a>(

@@ -24,6 +24,7 @@ pub struct Acceptance {
 /// else the first answers.
 pub fn accept_id(results: &Results, head_commit: Option<&str>) -> String {
     let mut parts = vec![Fingerprint::of_json(serde_json::json!(results.gate))];
+    parts.extend(results.policies.iter().map(|rule| Fingerprint::of_json(serde_json::json!(rule))));
     for task in &results.tasks {
         parts.push(Fingerprint::of_json(serde_json::json!([task.key, task.metrics])));
         for run in &task.runs {

@@ -2,7 +2,7 @@
 
 use super::evidence::{self, Shortfall};
 use super::gate::{NOTICEABLE_DROP, Status};
-use super::{Lineup, Score, Subject, Verdict, loosening};
+use super::{Lineup, Ruling, Score, Subject, Verdict, loosening, policy};
 use crate::config::GateSettings;
 use crate::metric::Scale;
 use crate::results::{Draw, Results, TaskResults, Trial, trials_of};
@@ -37,6 +37,8 @@ pub enum Concern {
         /// The bound that it passed.
         bound: f64,
     },
+    /// A policy's rule is not met.
+    BrokenRule(Ruling),
     /// Under half of the baseline's rows pair up, so the comparison says little.
     FewRowsPair {
         /// How many pair up.
@@ -83,6 +85,13 @@ pub enum Concern {
         /// How many.
         rows: usize,
     },
+    /// Answers get no score from a gated metric, on rows where the baseline's did.
+    NewlyUnscored {
+        /// Whose rows.
+        subject: usize,
+        /// How many.
+        rows: usize,
+    },
     /// Answers were collected, and nothing may fail the build.
     NothingGated,
 }
@@ -95,7 +104,7 @@ impl Concern {
             | Self::Unreached { .. }
             | Self::MostlyFailed { .. }
             | Self::NothingScored { .. } => Verdict::Incomplete,
-            Self::OutOfBounds { .. } | Self::FewRowsPair { .. } => Verdict::Failed,
+            Self::OutOfBounds { .. } | Self::BrokenRule(_) | Self::FewRowsPair { .. } => Verdict::Failed,
             _ => Verdict::Warning,
         }
     }
@@ -180,7 +189,25 @@ pub(super) fn about_uncompared_rows(subjects: &[Subject]) -> Vec<Concern> {
             .collect();
         concerns.extend((!rows.is_empty()).then_some(Concern::NewMustPassWrong { subject, rows }));
 
-        if !gated().any(|(_, metric)| metric.spec.common.count_failed) {
+        let has_score = |trials, row, at| evidence::first_tallies(trials, row, at).next().is_some();
+        let is_judged = |row: &usize| {
+            trials_of(&run.trials, *row)
+                .iter()
+                .all(|trial| trial.reply().is_some() && trial.unjudged().is_none())
+        };
+        let quality = || {
+            metrics
+                .iter()
+                .enumerate()
+                .filter(|(_, metric)| metric.spec.common.gate && !metric.scale.is_spend())
+        };
+        let lost_score = |&row: &usize| {
+            quality().any(|(at, _)| !has_score(&run.trials, row, at) && has_score(&run.base_trials, row, at))
+        };
+        let rows = (0..task.dataset.records.len()).filter(lost_score).filter(is_judged).count();
+        concerns.extend((rows > 0).then_some(Concern::NewlyUnscored { subject, rows }));
+
+        if !quality().any(|(_, metric)| metric.spec.common.count_failed && metric.scale != Scale::Loss) {
             let failed =
                 run.trials.iter().filter(|trial| trial.draw == Draw::default() && trial.failure().is_some());
             let rows = failed.filter(|trial| base_answered(trial.row)).count();
@@ -218,6 +245,7 @@ pub(super) fn about_coverage(
         concerns.extend(targets.map(|label| Concern::Removed { kind: "model", name: label.clone() }));
         loosened.extend(loosening::of_task(lineup, task, &baseline.gate, &results.gate));
     }
+    loosened.extend(policy::loosened(baseline, results));
     concerns.extend((!loosened.is_empty()).then_some(Concern::LooserGate(loosened)));
     concerns
 }

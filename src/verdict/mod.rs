@@ -6,6 +6,7 @@ pub mod evidence;
 pub mod gate;
 mod loosening;
 mod pairing;
+mod policy;
 mod score;
 mod series;
 pub mod standings;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use accept::{Acceptance, accept_id};
 pub use concern::Concern;
 pub use pairing::{Lineup, Partner};
+pub use policy::Ruling;
 pub use score::Score;
 pub(crate) use score::of as scores_of;
 
@@ -110,6 +112,8 @@ pub struct Assessment<'a> {
     pub scores: Vec<Score>,
     /// The models of each task against each other.
     pub differences: Vec<standings::Difference>,
+    /// What each rule of the policies found.
+    pub rulings: Vec<Ruling>,
     /// Worst first.
     pub concerns: Vec<Concern>,
 }
@@ -165,6 +169,14 @@ impl<'a> Assessment<'a> {
         concerns.extend(
             covered.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
         );
+        let rulings = policy::rulings(results, &subjects, &scores);
+        for concern in policy::concerns(&rulings, results, &subjects, &scores) {
+            // Several rules may hang on the same unreached rows.
+            let is_told = |other: &Concern| matches!((other, &concern), (Concern::Unreached { subject: a, .. }, Concern::Unreached { subject: b, .. }) if a == b);
+            if !concerns.iter().any(is_told) {
+                concerns.push(concern);
+            }
+        }
         concerns.extend(concern::about_uncompared_rows(&subjects));
         concerns.extend(circumstances.left_out.iter().cloned().map(Concern::BaseNotEvaluated));
         let ancestry = circumstances.ancestry;
@@ -186,7 +198,9 @@ impl<'a> Assessment<'a> {
         let mut verdict =
             concerns.iter().map(Concern::verdict).chain(from_scores).fold(at_best, Verdict::min);
 
-        let is_out_of_bounds = concerns.iter().any(|concern| matches!(concern, Concern::OutOfBounds { .. }));
+        let is_out_of_bounds = concerns
+            .iter()
+            .any(|concern| matches!(concern, Concern::OutOfBounds { .. } | Concern::BrokenRule(_)));
         if verdict == Verdict::Failed
             && !is_out_of_bounds
             && ancestry.is_some_and(|ancestry| ancestry.is_to_blame)
@@ -219,6 +233,7 @@ impl<'a> Assessment<'a> {
             lapsed,
             subjects,
             scores,
+            rulings,
             concerns,
         }
     }

@@ -41,3 +41,4 @@ mod safety;
 mod secrets;
 mod service;
 mod shards;
+mod suites;

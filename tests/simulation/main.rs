@@ -21,6 +21,11 @@ const fn five_metrics(world: World) -> World {
     World { metrics: 5, ..world }
 }
 
+/// 20 tasks on 3 models.
+const fn suite(world: World) -> World {
+    World { contests: 60, ..world }
+}
+
 const fn graded(rows: usize, change: world::Change) -> World {
     World { graded: true, ..World::new(rows, 1.0, change) }
 }
@@ -58,6 +63,10 @@ const TABLE: &[World] = &[
     sliced(15, World::new(150, 0.1, SliceLoses(4))),
     five_metrics(World::new(200, 0.1, Same)),
     five_metrics(World::new(200, 0.3, Same)),
+    suite(World::new(50, 0.1, Same)),
+    suite(World::new(200, 0.3, Same)),
+    suite(World::new(50, 0.1, Break(0.1))),
+    suite(World::new(200, 0.1, Break(0.05))),
     graded(50, Same),
     graded(200, Same),
     graded(1000, Same),
@@ -80,6 +89,7 @@ fn line(world: &World) -> String {
         World { graded: true, .. } => ", graded".to_owned(),
         World { slices: 1.., .. } => format!(", {} slices", world.slices),
         World { metrics: 2.., .. } => format!(", {} metrics", world.metrics),
+        World { contests: 2.., .. } => ", 20 tasks on 3 models".to_owned(),
         _ => String::new(),
     };
     format!(
@@ -117,6 +127,12 @@ fn noise_alone_seldom_fails_a_build() {
             assert!(failed <= 2.0, "{world:?} {method:?}: {failed}");
         }
     }
+}
+
+#[test]
+fn noise_seldom_fails_a_suite_and_a_break_in_one_task_does() {
+    assert!(suite(World::new(30, 0.2, Same)).simulate(BothSides, 200).percent_failed <= 1.5);
+    assert!(suite(World::new(30, 0.1, Break(0.2))).simulate(BothSides, 20).percent_failed >= 95.0);
 }
 
 #[test]

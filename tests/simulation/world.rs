@@ -40,6 +40,8 @@ pub struct World {
     pub metrics: usize,
     /// Whether scores are grades around each row's mean, and not right or wrong.
     pub graded: bool,
+    /// How many pairs of a task and a model there are. Only the first has the change.
+    pub contests: usize,
 }
 
 /// Each row's expected score: when the baseline was stored, on the base now, and on the candidate.
@@ -56,7 +58,7 @@ pub struct Rates {
 
 impl World {
     pub const fn new(rows: usize, noisy: f64, change: Change) -> Self {
-        Self { rows, noisy, change, slices: 0, metrics: 1, graded: false }
+        Self { rows, noisy, change, slices: 0, metrics: 1, graded: false, contests: 1 }
     }
 
     pub fn simulate(&self, method: Method, pull_requests: usize) -> Rates {
@@ -69,11 +71,45 @@ impl World {
         }
         Rates {
             percent_failed: 100.0 * failed as f64 / pull_requests as f64,
-            requests_a_row: requests as f64 / (pull_requests * self.rows) as f64,
+            requests_a_row: requests as f64 / (pull_requests * self.rows * self.contests) as f64,
         }
     }
 
     fn pull_request(&self, method: Method, random: &mut ChaCha8Rng) -> (bool, usize) {
+        let unchanged = Self { change: Change::Same, ..*self };
+        let worlds = [self].into_iter().chain(std::iter::repeat(&unchanged)).take(self.contests);
+        let (truths, mut contests): (Vec<_>, Vec<_>) =
+            worlds.map(|world| world.contest(method, random)).unzip();
+        let mut requests = self.rows * self.contests;
+        loop {
+            let retests = match gate::decide(&contests, &GateSettings::default()) {
+                Decision::Ask(retests) => retests,
+                Decision::Decided(findings) => {
+                    let mut all = findings
+                        .iter()
+                        .flatten()
+                        .flat_map(|metric| metric.slices.iter().chain([&metric.whole]));
+                    return (all.any(|finding| finding.status == Status::Regressed), requests);
+                }
+            };
+            for retest in retests {
+                let contest = &mut contests[retest.contest];
+                contest.rounds = *retest.rounds.end();
+                for row in retest.rounds.flat_map(|_| &retest.rows) {
+                    requests += 1 + usize::from(retest.both_sides);
+                    for (series, truth) in contest.series.iter_mut().zip(&truths[retest.contest]) {
+                        let pair = series.pairs[*row].as_mut().unwrap();
+                        pair.candidate_again.push(self.draw(truth.candidate[*row], random));
+                        pair.base_again
+                            .extend(retest.both_sides.then(|| self.draw(truth.base[*row], random)));
+                    }
+                }
+            }
+        }
+    }
+
+    /// One task on one model, with its first answers.
+    fn contest(&self, method: Method, random: &mut ChaCha8Rng) -> (Vec<Truth>, Contest) {
         let truths: Vec<Truth> = (0..self.metrics).map(|_| self.truth(random)).collect();
         let mut series = |truth: &Truth| {
             let pair = |(&stored, &candidate)| {
@@ -86,7 +122,7 @@ impl World {
             let pairs = truth.stored.iter().zip(&truth.candidate).map(pair).collect();
             Series { gated: true, is_spend: false, tolerance: None, pairs, weighed: None, unit: 1.0 }
         };
-        let mut contest = Contest {
+        let contest = Contest {
             method,
             series: truths.iter().map(&mut series).collect(),
             rows: (0..self.rows).map(|_| Row { unit: random.random(), must_pass: false }).collect(),
@@ -95,26 +131,7 @@ impl World {
             repeats: 1,
             lost_retests: false,
         };
-        let mut requests = self.rows;
-        loop {
-            let retest = match gate::decide(std::slice::from_ref(&contest), &GateSettings::default()) {
-                Decision::Ask(mut retests) => retests.remove(0),
-                Decision::Decided(findings) => {
-                    let mut all =
-                        findings[0].iter().flat_map(|metric| metric.slices.iter().chain([&metric.whole]));
-                    return (all.any(|finding| finding.status == Status::Regressed), requests);
-                }
-            };
-            contest.rounds = *retest.rounds.end();
-            for row in retest.rounds.flat_map(|_| &retest.rows) {
-                requests += 1 + usize::from(retest.both_sides);
-                for (series, truth) in contest.series.iter_mut().zip(&truths) {
-                    let pair = series.pairs[*row].as_mut().unwrap();
-                    pair.candidate_again.push(self.draw(truth.candidate[*row], random));
-                    pair.base_again.extend(retest.both_sides.then(|| self.draw(truth.base[*row], random)));
-                }
-            }
-        }
+        (truths, contest)
     }
 
     fn draw(&self, expected: f64, random: &mut ChaCha8Rng) -> f64 {

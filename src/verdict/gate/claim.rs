@@ -28,6 +28,8 @@ pub struct Claim<'a> {
     pub contest: &'a Contest,
     pub series: &'a Series,
     pub is_slice: bool,
+    /// How many contests have moved, any of which a reshuffle could have made lopsided.
+    pub peers: usize,
     /// The rows that both sides answered.
     pub pairs: Vec<(usize, &'a Pair)>,
     /// The rows that only the base answered.
@@ -75,7 +77,16 @@ impl<'a> Claim<'a> {
             _ => series.tolerance.unwrap_or(NOTICEABLE_DROP) * count,
         };
         let first_loss = pairs.iter().map(|(_, pair)| pair.gap()).sum();
-        Self { contest, series, is_slice, pairs, unreached, first_loss, threshold: threshold + EPSILON }
+        Self {
+            contest,
+            series,
+            is_slice,
+            peers: 1,
+            pairs,
+            unreached,
+            first_loss,
+            threshold: threshold + EPSILON,
+        }
     }
 
     pub fn changed(&self) -> impl Iterator<Item = &(usize, &'a Pair)> {
@@ -177,7 +188,7 @@ impl<'a> Claim<'a> {
         self.series.is_spend
             || self.series.tolerance.is_some()
             || self.is_large(effect, LARGE_DROP)
-            || is_lopsided(1)
+            || is_lopsided(self.peers)
     }
 
     /// One row of twenty is not over five points, and a noisy second row must not tip it over.

@@ -1,0 +1,267 @@
+//! A task's `scorers`, with its `trials` and `actions`, as our metrics.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use super::Suite;
+use super::entities::{self, check_entity};
+use super::task::Templates;
+use crate::call::{Program, Target};
+use crate::config::document::Node;
+use crate::config::metrics::check_bounds;
+use crate::config::program;
+use crate::config::targets::Defaults;
+use crate::error::Result;
+use crate::generate::FilterSpec;
+use crate::metric::suite::{self, GraderSpec, SuiteMetric, SummarySpec};
+use crate::metric::{CommonOptions, MetricSpec, OverRepeats, Recipe};
+use crate::text::suggest;
+
+const SCORERS: [(&str, &[&str]); 7] = [
+    ("string_equals", &["ground_truth", "value"]),
+    ("string_equals_mcqa", &["ground_truth_choice", "choices", "value"]),
+    ("bleu", &["ground_truth", "value"]),
+    (
+        "model_as_a_judge_classifier",
+        &[
+            "model_key",
+            "system_prompt",
+            "user_prompt",
+            "use_structured_outputs",
+            "correct_labels",
+            "incorrect_labels",
+        ],
+    ),
+    (
+        "model_as_a_judge_scorer",
+        &["model_key", "system_prompt", "user_prompt", "use_structured_outputs", "score_min", "score_max"],
+    ),
+    (
+        "labeler_via_model",
+        &["model_key", "system_prompt", "user_prompt", "use_structured_outputs", "valid_labels"],
+    ),
+    ("python", &["compute_scores_snippet", "interpreter", "depends_on"]),
+];
+const TEMPLATE_KEYS: [&str; 6] =
+    ["ground_truth", "ground_truth_choice", "choices", "value", "system_prompt", "user_prompt"];
+const SUMMARIES: [(&str, &[&str]); 8] = [
+    ("mean", &["field"]),
+    ("min", &["field"]),
+    ("max", &["field"]),
+    ("std_dev", &["field"]),
+    ("frequency", &["field"]),
+    ("weighted_average", &["field", "weights"]),
+    ("binary-classification", &["field_gt", "field_pred", "positive_answer"]),
+    ("multiclass-classification", &["field_gt", "field_pred"]),
+];
+/// The options of our own metrics that a scorer's metric takes too.
+const OUR_KEYS: [&str; 5] = ["tolerance", "min", "max", "gate", "count_failed"];
+const FUNCTIONS: [(&str, &[&str]); 5] =
+    [("mean", &[]), ("min", &[]), ("max", &[]), ("pass@k", &["k"]), ("pass^k", &["k"])];
+
+/// A metric of a scorer, before the task's columns are known.
+pub struct Scored<'n> {
+    pub node: Node<'n>,
+    pub spec: MetricSpec,
+    pub metric: SuiteMetric,
+    pub names: Names,
+}
+
+/// What a policy may call a metric.
+#[derive(Clone, Default)]
+pub struct Names {
+    pub name: String,
+    pub key: Option<String>,
+    pub scorer: Option<String>,
+}
+
+/// An entry of `score_aggregators`.
+struct Aggregator<'n> {
+    node: Node<'n>,
+    field: String,
+    /// The name of the score that it makes.
+    alias: Option<String>,
+    /// Such as `pass@3`.
+    title: String,
+    rule: Option<OverRepeats>,
+}
+
+impl Suite<'_, '_> {
+    pub(super) fn scorers<'n>(
+        &mut self,
+        definition: &Node<'n>,
+        trials: Option<&Node<'n>>,
+        templates: &mut Templates<'n>,
+    ) -> Result<Vec<Scored<'n>>> {
+        let exclusions: Vec<FilterSpec> = definition
+            .list("actions")
+            .iter()
+            .map(|node| exclusion(node, templates))
+            .collect::<Result<_>>()?;
+        let listed = trials.map(|trials| trials.list("score_aggregators")).unwrap_or_default();
+        let aggregators: Vec<Aggregator> = listed.into_iter().map(aggregator).collect::<Result<_>>()?;
+        let (mut all, mut unused): (_, Vec<&Aggregator>) = (Vec::new(), aggregators.iter().collect());
+        let scorers = definition.list("scorers");
+        entities::Entities::new(
+            "scorer",
+            scorers.iter().filter(|node| node.get("key").is_some()).cloned().collect(),
+        )?;
+        for node in scorers {
+            let kind = entities::kind(&node, ("type", None), &SCORERS, &["metrics"])?;
+            for template in
+                TEMPLATE_KEYS.iter().filter_map(|key| node.get(key)).filter(|node| node.value.is_string())
+            {
+                templates.note(&template)?;
+            }
+            let (grader, judge): (GraderSpec, _) = (node.parse()?, self.judge(&node)?);
+            let scorer = node.optional("key")?.unwrap_or_else(|| kind.to_owned());
+            let usual = json!({"type": if kind == "labeler_via_model" { "frequency" } else { "mean" }, "name": scorer});
+            let listed = node.list("metrics");
+            for at in 0..listed.len().max(1) {
+                let entry = listed.get(at).cloned().unwrap_or_else(|| node.with_value(&usual));
+                let kind = entities::kind(
+                    &entry,
+                    ("type", None),
+                    &SUMMARIES,
+                    &[&OUR_KEYS[..], &["name", "higher_is_better"]].concat(),
+                )?;
+                let summary: SummarySpec = entry.parse()?;
+                let field = summary.field().or(grader.field()).map(str::to_owned);
+                let name = entry
+                    .optional("name")?
+                    .unwrap_or_else(|| format!("{}_{kind}", field.as_deref().unwrap_or(&scorer)));
+                let chosen = aggregators_of(&aggregators, field.as_deref());
+                unused.retain(|aggregator| !chosen.iter().any(|other| std::ptr::eq(*aggregator, *other)));
+                if !chosen.is_empty() && !summary.is_mean() {
+                    return Err(entry.error_at(
+                        "type",
+                        "only a mean or a weighted average can be taken of aggregated trials",
+                    ));
+                }
+                for aggregator in chosen.iter().map(Some).chain(chosen.is_empty().then_some(None)) {
+                    let name = aggregator
+                        .filter(|_| chosen.len() > 1)
+                        .map_or(name.clone(), |aggregator| format!("{name} {}", aggregator.title));
+                    let metric = SuiteMetric {
+                        summary: aggregator
+                            .map_or(summary.clone(), |aggregator| summary.of_field(&aggregator.field)),
+                        grader: grader.clone(),
+                        value: node.optional("value")?,
+                        exclusions: exclusions.clone(),
+                        higher_is_better: entry.optional("higher_is_better")?.unwrap_or(true),
+                        column: None,
+                    };
+                    let spec = MetricSpec {
+                        label: name.clone(),
+                        common: common_options(&entry, &metric)?,
+                        judge: judge.clone(),
+                        over_repeats: aggregator.and_then(|aggregator| aggregator.rule),
+                        ..MetricSpec::named(suite::DEFINITION.name)
+                    };
+                    let names = Names { name, key: entry.optional("key")?, scorer: Some(scorer.clone()) };
+                    all.push(Scored { node: listed.get(at).unwrap_or(&node).clone(), spec, metric, names });
+                }
+            }
+        }
+        if let Some(Aggregator { node, field, .. }) = unused.first() {
+            let fields = all
+                .iter()
+                .filter_map(|scored| scored.metric.summary.field().or(scored.metric.grader.field()));
+            return Err(node.error_at(
+                "score_name",
+                format!("no metric is of a score `{field}`. {}", suggest(field, fields)),
+            ));
+        }
+        tell_apart(&mut all);
+        Ok(all)
+    }
+
+    fn judge(&mut self, scorer: &Node) -> Result<Option<Target>> {
+        let Some(snippet) = scorer.optional::<String>("compute_scores_snippet")? else {
+            return scorer
+                .get("user_prompt")
+                .map(|_| self.helper(&scorer.required("model_key")?))
+                .transpose();
+        };
+        if !snippet.contains("compute_scores") {
+            return Err(scorer
+                .error_at("compute_scores_snippet", "define `compute_scores(sample, solver_output)` here"));
+        }
+        let interpreter: Option<String> = scorer.optional("interpreter")?;
+        let program = Program {
+            command: Program::python(interpreter.as_deref(), "snippet", &snippet),
+            folder: scorer.folder("compute_scores_snippet").to_owned(),
+            environment: self.reader.environment.clone(),
+            persistent: true,
+            is_metric: true,
+        };
+        let identity = json!(["snippet", snippet, interpreter]);
+        let target =
+            program::target("python".into(), identity, scorer.subfolder("compute_scores_snippet"), program);
+        self.reader.with_limits(scorer, target, Defaults::default()).map(Some)
+    }
+}
+
+fn exclusion<'n>(node: &Node<'n>, templates: &mut Templates<'n>) -> Result<FilterSpec> {
+    entities::kind(node, ("action", None), &[("exclude_from_metrics", &["filter"])], &[])?;
+    let filter = node.required("filter")?;
+    let spec: FilterSpec = filter.parse()?;
+    templates.note_text(&filter, spec.template())?;
+    Ok(spec)
+}
+
+fn aggregator(node: Node) -> Result<Aggregator> {
+    check_entity(&node, &["score_name", "aggregator"])?;
+    let how = node.required("aggregator")?;
+    let function = entities::kind(&how, ("function", None), &FUNCTIONS, &["score_name"])?;
+    how.check_range("k", 1.0..=1000.0, "")?;
+    let k = || how.required("k")?.parse::<u16>();
+    let (rule, title) = match function {
+        "pass@k" => (Some(OverRepeats::AnyOf(k()?)), format!("pass@{}", k()?)),
+        "pass^k" => (Some(OverRepeats::AllOf(k()?)), format!("pass^{}", k()?)),
+        "min" => (Some(OverRepeats::Min), function.into()),
+        "max" => (Some(OverRepeats::Max), function.into()),
+        _ => (None, function.into()),
+    };
+    Ok(Aggregator {
+        field: node.required("score_name")?.parse()?,
+        alias: how.optional("score_name")?,
+        node,
+        title,
+        rule,
+    })
+}
+
+/// Those that make the score which a metric names, or else those that are applied to it.
+fn aggregators_of<'s, 'n>(aggregators: &'s [Aggregator<'n>], field: Option<&str>) -> Vec<&'s Aggregator<'n>> {
+    let makers: Vec<_> = aggregators
+        .iter()
+        .filter(|aggregator| field.is_some() && aggregator.alias.as_deref() == field)
+        .collect();
+    let is_of_field = |aggregator: &&Aggregator| field.is_none_or(|field| aggregator.field == field);
+    if makers.is_empty() { aggregators.iter().filter(is_of_field).collect() } else { makers }
+}
+
+fn common_options(node: &Node, metric: &SuiteMetric) -> Result<CommonOptions> {
+    check_bounds(node, metric.scale())?;
+    let ours: Map<String, Value> =
+        OUR_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), node.get(key)?.value.clone()))).collect();
+    let is_comparable = metric.summary.is_comparable();
+    if let Some(key) = ours.keys().find(|key| !is_comparable && *key != "count_failed") {
+        return Err(
+            node.error_at(key, "this kind of metric is only reported. Set a bound on it in `policies`")
+        );
+    }
+    let options: CommonOptions = node.parse_value(&ours.into())?;
+    Ok(CommonOptions { gate: options.gate && is_comparable, ..options })
+}
+
+/// Two scorers may each have an `is_correct_mean`.
+fn tell_apart(all: &mut [Scored]) {
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    all.iter().for_each(|scored| *uses.entry(scored.spec.label.clone()).or_default() += 1);
+    for Scored { spec, names, .. } in all.iter_mut().filter(|scored| uses[&scored.names.name] > 1) {
+        spec.label = format!("{}.{}", names.scorer.as_deref().unwrap_or_default(), names.name);
+    }
+}
