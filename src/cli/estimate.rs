@@ -54,8 +54,12 @@ pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8>
     let line = |model: &ModelEstimate| {
         let counts =
             [model.requests, model.input_tokens as usize, model.output_tokens as usize].map(thousands);
-        [&[model.label.clone()], &counts[..], &[cost(model.cost_usd), numbers::seconds(model.seconds)]]
-            .concat()
+        [
+            std::slice::from_ref(&model.label),
+            &counts[..],
+            &[cost(model.cost_usd), numbers::seconds(model.seconds)],
+        ]
+        .concat()
     };
     let titles = ["", "requests", "tokens in", "tokens out", "cost", "time"];
     let table = plain_table(&titles, true, estimate.models.iter().map(line));

@@ -50,6 +50,8 @@ impl Reporter<'_> {
             }
         }
         keys.dedup();
+        lines.sort_by(|a, b| a.0.cmp(&b.0));
+        lines.dedup();
         let what = if keys.is_empty() { "settings".to_owned() } else { keys.join(", the ") };
         (old != new || !lines.is_empty()).then(|| Fold {
             title: format!("What changed: the {what}"),

@@ -123,11 +123,9 @@ pub fn is_wrong(trials: &[Trial], row: usize, at: usize, metric: &Metric) -> boo
 
 /// The hash of a row's first requests on both sides.
 pub fn unit(run: &Run, row: usize) -> Fingerprint {
-    let first = |trials| trials_of(trials, row).first().and_then(|trial| trial.calls.first());
-    Fingerprint::of(
-        [&run.base_trials, &run.trials]
-            .map(|trials| first(trials).map(|call| call.fingerprint).unwrap_or_default()),
-    )
+    // Conversations that open alike may go on differently, so every turn counts.
+    let turns = |trials| trials_of(trials, row).first().into_iter().flat_map(|trial| &trial.calls);
+    Fingerprint::of(turns(&run.base_trials).chain(turns(&run.trials)).map(|call| call.fingerprint))
 }
 
 /// The evidence on one run, from its trials and the base's.

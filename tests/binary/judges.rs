@@ -170,7 +170,7 @@ fn an_answer_cannot_close_its_fence() {
 fn shards_judge_each_answer_once() {
     for target in ["{id: openai/m, pinned: true}", "{outputs: input}"] {
         let (project, model) = judged(30, fair);
-        project.configure(target, &format!("metrics: [{{name: llm_judge, model: {{id: openai/judge}}}}]"));
+        project.configure(target, "metrics: [{name: llm_judge, model: {id: openai/judge}}]");
         (1..=3).for_each(|shard| {
             assert_eq!(project.run(&format!("run --shard {shard}/3 --out {shard}")).code, 0)
         });

@@ -31,6 +31,7 @@ const ID_COLUMNS: [&str; 2] = ["sample_id", "id"];
 #[serde(default, deny_unknown_fields)]
 struct Mapping {
     id: Option<String>,
+    context: Vec<String>,
     slices: Vec<String>,
     must_pass: Option<String>,
 }
@@ -145,6 +146,12 @@ impl Suite<'_, '_> {
             &mut scored,
             node.optional("mapping")?.unwrap_or_default(),
         );
+        if layout.input.is_empty() {
+            return Err(node.error_at(
+                "mapping.context",
+                "rows pair up by their other columns. Leave one out of this list",
+            ));
+        }
         let dataset = sampling.dataset(&data.table, layout).map_err(|error| node.locate("", error))?;
         of_solver.try_on(&dataset)?;
         of_scorers.try_on(&dataset)?;
@@ -231,11 +238,17 @@ fn layout<'t>(
         distinct.len() == table.len()
     };
     // In the data's order, so that moving a placeholder does not make every row a new one.
-    let input = table.columns().iter().filter(|column| inputs.contains(column)).cloned().collect();
+    let input = table
+        .columns()
+        .iter()
+        .filter(|column| inputs.contains(column) && !mapping.context.contains(column))
+        .cloned()
+        .collect();
     Layout {
         id: mapping.id.or_else(|| ID_COLUMNS.into_iter().find(is_id).map(str::to_owned)),
         typed: typed.into_iter().filter(|name| inputs.contains(name) || answer_keys.contains(name)).collect(),
         input,
+        context: mapping.context,
         answer_keys: answer_keys.into_iter().cloned().collect(),
         slices: mapping.slices,
         must_pass: mapping.must_pass,

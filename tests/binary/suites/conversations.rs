@@ -128,3 +128,20 @@ fn a_generic_input_and_a_list_of_messages_are_sent_as_turns() {
     project.configure("openai/m", "input_serializer: messages");
     assert_eq!(project.run("run").score()["value"], 1.0);
 }
+
+#[test]
+fn conversations_that_open_alike_are_each_their_own_evidence() {
+    let model = Model::start(|ask| say(turns(ask).last().unwrap().trim_start_matches("user: ")));
+    let said = ["Hello", "{{ sample.input }}"]
+        .map(|text| format!("{{type: chat_message, role: user, content: '{text}'}}, {{type: generate}}"));
+    let project = suite(
+        &model,
+        12,
+        &format!("solver: {{type: multi_turn_solver, message_builders: [{}]}}", said.join(", ")),
+        "",
+    );
+    project.store_baseline();
+    project.edit("eval.yaml", "{{ sample.input }}", "{{ sample.input }}!");
+    project.edit("eval.yaml", "tasks:", "gate: {alpha: 0.001}\ntasks:");
+    project.against_baseline().expect(1, "failed");
+}
