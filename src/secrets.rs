@@ -95,6 +95,7 @@ impl Setting {
 
 /// The variables in a header's value: each `${VAR}`, and a `$VAR` that starts a word, as in `Bearer $TOKEN`.
 pub(crate) fn header_parts(value: &str) -> Vec<Setting> {
+    let value = value.trim();
     let starts_variable =
         |&at: &usize| at == 0 || value[..at].ends_with(' ') || value[at..].starts_with("${");
     let variables = value.match_indices('$').map(|(at, _)| at).filter(starts_variable);
@@ -108,7 +109,7 @@ pub(crate) fn header_parts(value: &str) -> Vec<Setting> {
 pub(crate) fn resolve_header(value: &str, environment: &Environment) -> Result<String> {
     let resolve =
         |part: Setting| if part.variable().is_some() { part.resolve(environment) } else { Ok(part.0) };
-    header_parts(value.trim()).into_iter().map(resolve).collect()
+    header_parts(value).into_iter().map(resolve).collect()
 }
 
 /// Replaces secret values in text.
@@ -233,12 +234,13 @@ fn login_of(url: &str) -> Option<&str> {
 
 /// The `user:password` of a URL, its password, and query values under secret-looking names.
 pub fn url_credentials(url: &str) -> Vec<&str> {
-    let Some((_, rest)) = url.split_once("://") else {
+    // In a config, a variable may stand for the start of an address.
+    if !url.contains("://") && !url.starts_with('$') {
         return Vec::new();
-    };
+    }
     let login = login_of(url);
     let password = login.and_then(|login| Some(login.split_once(':')?.1));
-    let query = rest.split_once('?').map_or("", |(_, query)| query);
+    let query = url.split_once('?').map_or("", |(_, query)| query);
     let in_query = query
         .split('&')
         .filter_map(|pair| pair.split_once('='))
@@ -267,6 +269,11 @@ mod tests {
             scrubber.clean(r#"sk-"quoted"-123 sk-\"quoted\"-123 100000000 name hunter2hunter2"#),
             "[secret] [secret] 100000000 name [secret]"
         );
+    }
+
+    #[test]
+    fn a_headers_variable_is_found_behind_any_white_space() {
+        assert_eq!(header_parts("\t$A")[0].variable(), Some(("A", "")));
     }
 
     #[test]

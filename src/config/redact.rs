@@ -24,10 +24,11 @@ pub fn named_secrets(config: &Value, environment: &Environment) -> Vec<String> {
         let parts = if place == Place::Other { Vec::new() } else { header_parts(text) };
         let variables = parts.iter().filter_map(Setting::variable);
         secrets.extend(variables.filter_map(|(name, _)| environment.get(name)).map(str::to_owned));
-        if place == Place::Secret && is_literal(text) {
+        if place == Place::Secret {
             // `Bearer sk-123` may come back without its first word, and a cookie without its name.
             let cookies = text.split(';').filter_map(|cookie| Some(cookie.split_once('=')?.1));
-            secrets.extend(text.rsplit(' ').take(1).chain(cookies).chain([&**text]).map(str::to_owned));
+            let forms = text.rsplit(' ').take(1).chain(cookies).chain([&**text]);
+            secrets.extend(forms.filter(|form| is_literal(text) || is_literal(form)).map(str::to_owned));
         } else if !text.contains(char::is_whitespace) {
             secrets.extend(url_secrets(text));
         }

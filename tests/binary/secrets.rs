@@ -74,7 +74,7 @@ fn project() -> Project {
         {"id": "openai/params", "params": {"api_key": "zq7zq7-in-params", "extra": {"client_secret": "zq7zq7-nested"}}},
         {"id": "openai/login", "base_url": with_login},
         {"id": "openai/query", "base_url": format!("{address}?key=zq7zq7%2Bquery&X-Amz-Signature=zq7zq7-signed")},
-        {"label": "login-of-a-service", "url": "$WITH_LOGIN/ask"},
+        {"label": "login-of-a-service", "url": "$WITH_LOGIN/ask?token=zq7zq7-after-a-variable", "headers": {"Cookie": "a=zq7zq7-beside-a-variable; b=${TENANT}"}},
         {
             "label": "service",
             "url": format!("{address}/ask?code={code}"),
