@@ -299,7 +299,9 @@ impl Results {
     }
 
     fn is_consistent(&self) -> bool {
-        !self.tasks.is_empty() && self.tasks.iter().all(|task| task.is_consistent(self.state))
+        let are_chances =
+            [self.gate.alpha, self.statistics.confidence].iter().all(|&chance| 0.0 < chance && chance < 1.0);
+        are_chances && !self.tasks.is_empty() && self.tasks.iter().all(|task| task.is_consistent(self.state))
     }
 }
 

@@ -39,7 +39,8 @@ pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8>
     let out = OutFolder(arguments.out.clone());
     arguments.exporting.prepare(&out.0, None, results.tasks.iter().map(|task| &task.dataset.path))?;
     out.write_report(&report)?;
-    arguments.exporting.write(&results, &out.0)?;
+    crate::export::write_into(&results, &arguments.exporting.formats(), &out.0)?;
+    arguments.exporting.announce(&out.0);
     console::print(&report.plain());
     console::log(&format!("Wrote {}", out.report_markdown().display()));
     Ok(report.exit_code)

@@ -124,11 +124,12 @@ impl Exporting {
         Ok(())
     }
 
-    pub fn write(&self, results: &Results, out: &Path) -> Result<()> {
-        // Every run writes a report.md, which says more than the export.
-        let formats: Vec<_> =
-            self.export.iter().copied().filter(|format| *format != Format::Markdown).collect();
-        export::write_into(results, &formats, out)?.iter().for_each(|file| announce(file));
-        Ok(())
+    /// Every run writes a report.md, which says more than the export.
+    pub fn formats(&self) -> Vec<Format> {
+        self.export.iter().copied().filter(|format| *format != Format::Markdown).collect()
+    }
+
+    pub fn announce(&self, out: &Path) {
+        self.formats().iter().for_each(|format| announce(&format.path_in(out)));
     }
 }

@@ -117,13 +117,14 @@ pub async fn execute(
     exporting: &Exporting,
 ) -> Result<u8> {
     let (progress, interrupted) = (Progress::new(), interruption());
-    let (out, options) = (options.out.clone(), Options { observer: progress.observer(), ..options });
+    let (out, options) = (
+        options.out.clone(),
+        Options { observer: progress.observer(), exports: exporting.formats(), ..options },
+    );
     let work = async {
         match shard {
             Some(shard) => pipeline::run_shard(plan, options, shard).await,
-            None => pipeline::run(plan, options)
-                .await
-                .and_then(|(results, report)| exporting.write(&results, &out.0).map(|()| report)),
+            None => pipeline::run(plan, options).await.map(|(_, report)| report),
         }
     };
     let report = tokio::select! {
@@ -135,6 +136,7 @@ pub async fn execute(
         console::log("Interrupted. The answers so far are saved: add --resume to go on from here.");
         return Ok(INTERRUPTED);
     };
+    exporting.announce(&out.0);
     console::print(&report.plain());
     console::log(&format!("Wrote {} and {}", out.results().display(), out.report_markdown().display()));
     Ok(report.exit_code)

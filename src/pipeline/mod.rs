@@ -106,6 +106,7 @@ pub async fn run(plan: &Plan, options: Options) -> Result<(Results, Report)> {
     prepare_for_storing(&mut results, evaluated.iter().flat_map(Results::calls).chain(unneeded));
     results.save(&out.results())?;
     out.write_report(&report)?;
+    crate::export::write_into(&results, &options.exports, &out.0)?;
     if is_complete {
         journal.clear()?;
     }

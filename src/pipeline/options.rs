@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::OutFolder;
 use crate::call::Call;
 use crate::config::Plan;
+use crate::export::Format;
 use crate::report::Presentation;
 use crate::results::{Results, Trial};
 use crate::verdict::{Acceptance, Ancestry};
@@ -113,6 +114,8 @@ impl From<&Results> for Cached {
 pub struct Options {
     /// Where the files go.
     pub out: OutFolder,
+    /// The exports to write there too, before the run counts as finished.
+    pub exports: Vec<Format>,
     /// What to compare with.
     pub baseline: Baseline,
     /// Set where the baseline is an ancestor's.
@@ -142,6 +145,7 @@ impl Options {
     pub fn new(out: impl Into<PathBuf>) -> Self {
         Self {
             out: OutFolder(out.into()),
+            exports: Vec::new(),
             baseline: Baseline::None,
             ancestry: None,
             reuse: Reuse::Trusted,

@@ -124,6 +124,18 @@ fn a_full_disk_stops_the_spending_and_spoils_nothing() {
 }
 
 #[test]
+fn a_run_that_could_not_export_can_be_resumed_for_nothing() {
+    let model = Model::echo();
+    let project = project(&model, OPAQUE);
+    project.write(".eval/report.csv/in the way", "");
+    project.run("run --export csv").refused(&["cannot write .eval/report.csv"]);
+    assert_eq!(
+        project.run("run --resume --export xml").expect(0, "no_baseline").report["requests"]["sent"],
+        0
+    );
+}
+
+#[test]
 fn a_read_only_folder_is_refused_before_any_request() {
     let model = Model::echo();
     let project = project(&model, OPAQUE);

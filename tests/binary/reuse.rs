@@ -121,8 +121,10 @@ fn a_file_that_cannot_be_a_baseline_is_refused_before_any_request() {
     project.run("run --fresh --out base --baseline ./base/results.json").refused(&["also this run's output"]);
     project.run("run --baseline base/report.json").refused(&["base/report.json", "not a whole results file"]);
     project.run("run --baseline gone.json").refused(&["gone.json"]);
-    project.write("odd.json", project.read("base/results.json").replace(r#""row":2"#, r#""row":9"#));
-    project.run("run --baseline odd.json").refused(&["do not fit together"]);
+    for (old, new) in [(r#""row":2"#, r#""row":9"#), (r#""alpha":0."#, r#""alpha":7."#)] {
+        project.write("odd.json", project.read("base/results.json").replace(old, new));
+        project.run("run --baseline odd.json").refused(&["do not fit together"]);
+    }
     project.edit("base/results.json", r#""format":1"#, r#""format":2"#);
     project.against_baseline().refused(&["format 2", "Upgrade"]);
     project.run("run --out base").refused(&["format 2"]);
