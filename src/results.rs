@@ -2,6 +2,7 @@
 //!
 //! It is data. Its copy of the config is only ever shown, so loading one can neither run a command nor steer a key.
 
+mod calls;
 mod shard;
 mod totals;
 mod trial;
@@ -13,6 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+pub use calls::read_calls;
 pub use shard::Shard;
 pub use totals::Totals;
 pub(crate) use totals::{tokens, versions};
@@ -166,7 +168,12 @@ impl TaskResults {
 
     /// The metrics, ready to score these rows.
     pub fn scorers(&self) -> Result<Vec<Metric>> {
-        self.metrics.iter().map(|spec| Metric::new(spec.clone(), &self.dataset)).collect()
+        (0..self.metrics.len()).map(|at| self.scorer(at)).collect()
+    }
+
+    /// The one at a position. Making it may read every row.
+    pub fn scorer(&self, at: usize) -> Result<Metric> {
+        Metric::new(self.metrics[at].clone(), &self.dataset)
     }
 
     fn is_consistent(&self, state: State) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::report::Report;
-use crate::results::Results;
+use crate::results::{Results, read_calls};
 use crate::source::write_atomically;
 
 /// The output folder, and the names of its files.
@@ -70,12 +70,13 @@ impl OutFolder {
 
     /// The last run's calls. A damaged file is only a lost cache, but a newer one must not be overwritten.
     pub(super) fn earlier_calls(&self) -> Result<Vec<Arc<Call>>> {
-        let Ok(bytes) = Results::read(&self.results()) else {
-            return Ok(Vec::new());
-        };
+        if let Some(calls) = std::fs::File::open(self.results()).ok().and_then(read_calls) {
+            return Ok(calls);
+        }
+        let bytes = Results::read(&self.results()).unwrap_or_default();
         match Results::parse(&bytes) {
             Err(error) if Results::is_newer(&bytes) => Err(error.at(self.results().display())),
-            parsed => Ok(parsed.iter().flat_map(Results::calls).cloned().collect()),
+            _ => Ok(Vec::new()),
         }
     }
 

@@ -55,6 +55,12 @@ pub struct Aides {
     pub unjudged: Option<String>,
 }
 
+impl Aides {
+    pub(super) fn calls(&self) -> impl Iterator<Item = &Arc<Call>> {
+        self.simulated.iter().chain(self.opinions.iter().map(|(_, call)| call))
+    }
+}
+
 impl Trial {
     /// A trial that has yet to be scored.
     pub fn new(row: usize, draw: Draw, Exchange { calls, simulated }: Exchange) -> Self {
@@ -79,8 +85,7 @@ impl Trial {
 
     /// Every call that it holds.
     pub fn all_calls(&self) -> impl Iterator<Item = &Arc<Call>> {
-        let opinions = self.aides.iter().flat_map(|aides| &aides.opinions).map(|(_, call)| call);
-        self.calls.iter().chain(self.simulated()).chain(opinions)
+        self.calls.iter().chain(self.aides.iter().flat_map(|aides| aides.calls()))
     }
 
     /// Why a judge could not score it, if one could not.
@@ -131,6 +136,9 @@ impl Trial {
 
 /// One row's trials, from a list that is in order of row.
 pub fn trials_of(trials: &[Trial], row: usize) -> &[Trial] {
-    let from = &trials[trials.partition_point(|trial| trial.row < row)..];
+    // Most lists hold one trial a row, which spares the search.
+    let starts_in_place = trials.get(row).is_some_and(|trial| trial.row == row)
+        && trials[..row].last().is_none_or(|before| before.row < row);
+    let from = &trials[if starts_in_place { row } else { trials.partition_point(|trial| trial.row < row) }..];
     &from[..from.iter().take_while(|trial| trial.row == row).count()]
 }

@@ -135,8 +135,9 @@ impl Score {
         self.broke = (!series.is_spend).then(|| gaps().filter(|&gap| gap > EPSILON).count());
         self.fixed = (!series.is_spend).then(|| gaps().filter(|&gap| gap < -EPSILON).count());
         self.status = finding.status;
-        self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared)
-            .filter(|_| is_share && self.slice.is_none());
+        if is_share && self.slice.is_none() {
+            self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared);
+        }
     }
 }
 
@@ -176,7 +177,7 @@ fn stored_baseline<'a>(
 ) -> Option<f64> {
     let Comparison { lineup, partner, .. } = comparison;
     let stored_at = lineup.base.metrics.iter().position(|spec| spec.label == metric.spec.label)?;
-    let stored_metric = lineup.base.scorers().ok()?.swap_remove(stored_at);
+    let stored_metric = lineup.base.scorer(stored_at).ok()?;
     let stored = |base_rows: &[usize]| first_score(&partner.run.trials, base_rows, stored_at, &stored_metric);
     let is_marked_down = |&row: &usize| {
         let (trial, base) = (trials_of(&run.trials, row).first()?, trials_of(&run.base_trials, row).first()?);

@@ -1,5 +1,6 @@
 //! One thing that may have got worse: a metric, on all rows or on a slice. The rules for its status.
 
+use super::background::{Background, churn};
 use super::effect::{Effect, Evidence};
 use super::sample::Sample;
 use super::{Contest, Finding, MOST_PASSES, Method, Pair, RETESTS, Series, Status};
@@ -21,12 +22,11 @@ const LIKELY: f64 = 0.5;
 const GLARING_DROP: f64 = 0.1;
 /// The fraction of alpha that is spent on each look between passes, for stopping early.
 const EARLY_STOP: f64 = 0.01;
-/// With fewer passes than the most, it takes this many equal answers to call a target deterministic.
-const ANSWERS_TO_SHOW_DETERMINISM: usize = 400;
 
 pub struct Claim<'a> {
     pub contest: &'a Contest,
     pub series: &'a Series,
+    background: Background,
     pub is_slice: bool,
     /// How many contests have moved, any of which a reshuffle could have made lopsided.
     pub peers: usize,
@@ -51,9 +51,12 @@ impl<'a> Claim<'a> {
     pub fn all_of(contest: &'a Contest) -> Vec<Self> {
         let mut claims = Vec::new();
         for series in &contest.series {
-            claims.push(Self::new(contest, series, false, 0..contest.rows.len()));
+            let background = Background::of(contest, series);
+            claims.push(Self::new(contest, series, background, false, 0..contest.rows.len()));
             let slices = contest.slices.iter().filter(|_| !series.is_spend);
-            claims.extend(slices.map(|rows| Self::new(contest, series, true, rows.iter().copied())));
+            claims.extend(
+                slices.map(|rows| Self::new(contest, series, background, true, rows.iter().copied())),
+            );
         }
         claims
     }
@@ -61,6 +64,7 @@ impl<'a> Claim<'a> {
     fn new(
         contest: &'a Contest,
         series: &'a Series,
+        background: Background,
         is_slice: bool,
         rows: impl Iterator<Item = usize>,
     ) -> Self {
@@ -80,6 +84,7 @@ impl<'a> Claim<'a> {
         Self {
             contest,
             series,
+            background,
             is_slice,
             peers: 1,
             pairs,
@@ -129,8 +134,8 @@ impl<'a> Claim<'a> {
             self.has_dropped() && (method != Method::CandidateOnly || effect.loss > self.threshold - slack);
         let (mut status, mut wants_more) = (Status::Steady, false);
         if persists && effect.first_loss > self.threshold {
-            let chance =
-                if self.is_deterministic(method) { 0.0 } else { evidence.p_value(self.contest.rows.len()) };
+            let has_no_luck = method == Method::CandidateOnly && self.background.is_deterministic;
+            let chance = if has_no_luck { 0.0 } else { evidence.p_value(self.contest.rows.len()) };
             let early_looks = if method == Method::CandidateOnly { f64::from(MOST_PASSES) } else { 0.0 };
             status =
                 match (chance <= alpha * (1.0 - early_looks * EARLY_STOP), self.is_past_tolerance(&effect)) {
@@ -199,15 +204,7 @@ impl<'a> Claim<'a> {
 
     /// Whether rows elsewhere break and mend so often that some slice among these would likely lose as many.
     fn is_common_in_churn(&self, effect: &Effect) -> bool {
-        let moved = |pairs: &mut dyn Iterator<Item = &Pair>| {
-            pairs.fold([0.0; 3], |[rows, lost, won], pair| {
-                [rows + 1.0, lost + pair.gap().max(0.0), won - pair.gap().min(0.0)]
-            })
-        };
-        let (all, own) = (
-            moved(&mut self.series.pairs.iter().flatten()),
-            moved(&mut self.pairs.iter().map(|(_, pair)| *pair)),
-        );
+        let (all, own) = (self.background.churn, churn(self.pairs.iter().map(|(_, pair)| *pair)));
         let [rows, lost, won] = [0, 1, 2].map(|at| all[at] - own[at]);
         let chance =
             binomial_tail(effect.loss.round() as u64, self.pairs.len() as u64, lost.min(won) / rows.max(1.0));
@@ -218,19 +215,6 @@ impl<'a> Claim<'a> {
         let is_large = self.first_loss
             > (GLARING_DROP * self.pairs.len() as f64 + EPSILON).max(FEWEST_LOST_ROWS - EPSILON);
         !self.is_slice && (self.series.tolerance.is_some() || (is_large && !self.series.is_spend))
-    }
-
-    /// A target whose answers never vary has no luck to rule out.
-    fn is_deterministic(&self, method: Method) -> bool {
-        let answers =
-            || self.series.pairs.iter().flatten().map(|pair| pair.candidate_again.len()).sum::<usize>();
-        let is_constant = |pair: &Pair| {
-            pair.candidate
-                .is_none_or(|first| pair.candidate_again.iter().all(|again| (again - first).abs() <= EPSILON))
-        };
-        method == Method::CandidateOnly
-            && (self.contest.rounds == MOST_PASSES || answers() >= ANSWERS_TO_SHOW_DETERMINISM)
-            && self.series.pairs.iter().flatten().all(is_constant)
     }
 
     fn has_improved(&self, alpha: f64) -> bool {

@@ -3,6 +3,7 @@
 //! It sees numbers only, so the simulation drives the very code that decides a build.
 //! `docs/verdict.md` explains the method.
 
+mod background;
 mod claim;
 mod effect;
 mod luck;
