@@ -150,6 +150,7 @@ impl Action<'_> {
             checkout: self.checkout.clone(),
             runtime,
             failure: OnceLock::new(),
+            files: OnceLock::new(),
         };
         let (config, environment) = (self.inputs.config.clone(), self.environment.clone());
         let load = move || (Plan::load(&source, &config, &environment), source.failure.into_inner());

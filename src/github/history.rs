@@ -101,6 +101,8 @@ pub struct ApiCommit {
     pub runtime: tokio::runtime::Handle,
     /// Set when GitHub failed, which is not the same as a config that is wrong.
     pub failure: OnceLock<Failure>,
+    /// Every file's name, once a glob has needed them.
+    pub files: OnceLock<Vec<PathBuf>>,
 }
 
 impl ApiCommit {
@@ -117,13 +119,14 @@ impl Source for ApiCommit {
     }
 
     fn files_under(&self, path: &Path) -> crate::error::Result<Vec<PathBuf>> {
-        let route = format!("git/trees/{}?recursive=1", encoded(&self.sha));
-        let tree: Value = self.noting(self.runtime.block_on(self.api.get(&route)))?;
-        let files = tree["tree"].as_array().into_iter().flatten().filter(|entry| entry["type"] == "blob");
-        Ok(files
-            .filter_map(|entry| Some(self.checkout.0.join(entry["path"].as_str()?)))
-            .filter(|file| file.starts_with(path))
-            .collect())
+        if self.files.get().is_none() {
+            let route = format!("git/trees/{}?recursive=1", encoded(&self.sha));
+            let tree: Value = self.noting(self.runtime.block_on(self.api.get(&route)))?;
+            let files = tree["tree"].as_array().into_iter().flatten().filter(|entry| entry["type"] == "blob");
+            let paths = files.filter_map(|entry| Some(self.checkout.0.join(entry["path"].as_str()?)));
+            self.files.get_or_init(|| paths.collect());
+        }
+        Ok(self.files.get().into_iter().flatten().filter(|file| file.starts_with(path)).cloned().collect())
     }
 }
 
