@@ -94,9 +94,19 @@ impl Endpoint {
         Fingerprint::of([self.url.as_str().as_bytes()].into_iter().chain(values))
     }
 
+    /// Builds the client. That is on another thread, as reading certificates would hold up the replies that are being timed.
+    pub async fn prepare(&self) {
+        let endpoint = self.clone();
+        let _ = tokio::task::spawn_blocking(move || _ = endpoint.client()).await;
+    }
+
+    fn client(&self) -> &reqwest::Result<reqwest::Client> {
+        self.client.get_or_init(|| client_builder(&self.url).build())
+    }
+
     /// Makes one request. Any status is a response, and only the lack of one is a fault.
     pub async fn post(&self, body: Vec<u8>, timeout: Duration) -> Result<Response, Fault> {
-        let client = self.client.get_or_init(|| client_builder(&self.url).build()).as_ref();
+        let client = self.client().as_ref();
         let client = client.map_err(|error| FaultKind::BadAccount.because(describe_error(error)))?;
         let lost = |error: reqwest::Error| match error {
             error if error.is_timeout() && !error.is_connect() => FaultKind::Transient

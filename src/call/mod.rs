@@ -287,6 +287,9 @@ pub trait Backend: Send + Sync {
         None
     }
 
+    /// Does the slow work that its first request needs, so that this does not count as that request's time.
+    async fn prepare(&self) {}
+
     /// Makes one attempt, and gives up after [`Attempt::timeout`].
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault>;
 }

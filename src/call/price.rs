@@ -1,10 +1,9 @@
 //! What tokens cost.
 
-use std::sync::Once;
-
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::sync::OnceCell;
 
 use super::Tokens;
 
@@ -32,10 +31,10 @@ pub struct Cached {
     pub written: u32,
 }
 
-/// Starts to load the price table, which takes longer than all else in a small run, on another thread.
-pub fn load_ahead() {
-    static STARTED: Once = Once::new();
-    STARTED.call_once(|| drop(std::thread::spawn(Calculator::bundled)));
+/// Loads the price table. That is on another thread, as it would hold up the replies that are being timed.
+pub async fn load() {
+    static LOADED: OnceCell<()> = OnceCell::const_new();
+    LOADED.get_or_init(async || drop(tokio::task::spawn_blocking(Calculator::bundled).await)).await;
 }
 
 /// The list price, from the genai-prices table, in which `seller` is the provider's id.

@@ -143,6 +143,10 @@ impl Backend for Service {
         self.endpoint.obstacle()
     }
 
+    async fn prepare(&self) {
+        self.endpoint.prepare().await;
+    }
+
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
         let body = self.body(request).map_err(|error| {
             FaultKind::Unreached.because(format!("the request could not be written: {error}"))

@@ -46,11 +46,12 @@ impl Runner {
         // The second try does not queue behind every other row's first, so a judge that is no use is soon found out.
         let mut kept_slot = None;
         loop {
-            let slot = match kept_slot.take() {
+            let mut slot = match kept_slot.take() {
                 Some(slot) => slot,
                 None => lane.pool.slot().await,
             };
             if lane.halted().is_none() && self.stopped().is_none() {
+                lane.prepared.get_or_init(|| lane.backend.prepare()).await;
                 slot.turn().await;
             }
             let probation = lane.account.probation.acquire().await;
@@ -68,7 +69,7 @@ impl Runner {
             lock(&self.state).in_flight -= 1;
             let Fault { kind, reason, wait } = match result {
                 Ok(reply) => {
-                    slot.answered(took);
+                    slot.answered(attempt.timeout);
                     let reply = self.receive(lane, reply);
                     let Some(objection) = objection(&reply.text) else {
                         lane.note_answer();
@@ -90,9 +91,10 @@ impl Runner {
             let reason = shorten(&one_line(&self.setup.scrubber.clean(&reason)), LONGEST_REASON);
             let stop =
                 |scope: &OnceLock<String>, reason| Ending::unreached(scope.get_or_init(|| reason).clone());
+            let patience = retry.patience(kind);
             // A program that crashes on some rows is up. One that has never answered may not be.
             if kind != FaultKind::Rejected && (kind != FaultKind::Failed || lane.answers() == 0) {
-                lane.note_failure(&reason, retry.patience());
+                lane.note_failure(&reason, patience);
             }
             match (kind, wait) {
                 (FaultKind::Rejected, _) => return Ending::reached(Outcome::Rejected(reason), took),
@@ -109,10 +111,13 @@ impl Runner {
                 (FaultKind::Transient | FaultKind::Throttled, _) => {}
             }
             let others_get_through = std::mem::replace(&mut answers_seen, lane.answers()) < lane.answers();
-            failures += u32::from(kind != FaultKind::Throttled || !others_get_through);
+            let is_only_paced = others_get_through || (lane.answers() > 0 && lane.silence() < patience);
+            failures += u32::from(kind != FaultKind::Throttled || !is_only_paced);
             let delay = wait.unwrap_or_else(|| retry.delay(failures));
             if kind == FaultKind::Throttled {
-                slot.throttled(delay);
+                slot.throttled(wait.unwrap_or_else(|| retry.pause(lane.silence())));
+            } else if took >= attempt.timeout {
+                slot.timed_out();
             }
             if failures >= retry.attempts() {
                 return Ending::unreached(reason);

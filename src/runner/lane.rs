@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
 use super::pool::Pool;
@@ -33,6 +33,7 @@ impl Account {
 pub struct Lane {
     pub(super) target: Target,
     pub(super) backend: Arc<dyn Backend>,
+    pub(super) prepared: OnceCell<()>,
     pub(super) account: Arc<Account>,
     pub(super) pool: Arc<Pool>,
     pub(super) stopped: OnceLock<String>,
@@ -70,6 +71,11 @@ impl Lane {
     pub fn try_again(&self) {
         let mut health = lock(&self.health);
         (health.streak, health.outage) = (None, None);
+    }
+
+    /// For how long every attempt has failed.
+    pub(super) fn silence(&self) -> Duration {
+        lock(&self.health).streak.map_or(Duration::ZERO, |(_, since)| since.elapsed())
     }
 
     pub(super) fn note_answer(&self) {

@@ -1,11 +1,16 @@
 //! Makes [`Call`]s: reuse first, then pacing and retries, with every answer journalled as it arrives.
 
 mod attempts;
+mod growth;
 mod journal;
 mod lane;
+mod pace;
 mod pool;
 mod retry;
+#[cfg(test)]
+mod simulation;
 mod store;
+mod survey;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -13,9 +18,9 @@ use foldhash::HashMap;
 use serde::Serialize;
 use tokio::sync::OnceCell;
 
+pub use growth::STARTING_CONCURRENCY;
 pub use journal::{Journal, Unfinished};
 pub use lane::Lane;
-pub use pool::STARTING_CONCURRENCY;
 pub use retry::RetrySettings;
 pub use store::Store;
 
@@ -139,6 +144,7 @@ impl Runner {
         Lane {
             target: target.clone(),
             backend: access.backend,
+            prepared: OnceCell::new(),
             account,
             pool,
             stopped: OnceLock::new(),

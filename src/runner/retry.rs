@@ -5,6 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::call::FaultKind;
+
 const DEFAULT_ATTEMPTS: u32 = 5;
 /// OpenAI's own client gives up when told to wait longer than this.
 const LONGEST_TOLD_WAIT: f64 = 120.0;
@@ -39,9 +41,16 @@ impl RetrySettings {
         self.full_delay(failures).mul_f64(rand::random_range(0.5..=1.0))
     }
 
-    /// All the waits of one request.
-    pub(super) fn patience(&self) -> Duration {
-        (1..self.attempts()).map(|failures| self.full_delay(failures)).sum()
+    /// The pause for everyone after a 429 that names none. It is short at first, as time is lost once the limit is back.
+    pub(super) fn pause(&self, silence: Duration) -> Duration {
+        let first = self.full_delay(1);
+        (silence / 2).clamp(first / 8, first * 2)
+    }
+
+    /// All the waits of one request. 429s are borne three times as long, which outlasts a limit by the minute.
+    pub(super) fn patience(&self, kind: FaultKind) -> Duration {
+        let waits: Duration = (1..self.attempts()).map(|failures| self.full_delay(failures)).sum();
+        if kind == FaultKind::Throttled { waits * 3 } else { waits }
     }
 
     /// Whether a wait that the provider asks for is a pause, and not a quota that resets tomorrow.

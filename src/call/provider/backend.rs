@@ -27,9 +27,6 @@ pub struct ModelBackend {
 
 impl ModelBackend {
     pub fn new(provider: &'static Provider, model: ChatModel, endpoint: Endpoint) -> Self {
-        if provider.seller.is_some() {
-            price::load_ahead();
-        }
         let settings = Settings::of(&model);
         let older_limit = settings.open.older_limit && !(provider.has_completion_limit)(&endpoint);
         let choices = Mutex::new(Choices { older_limit, ..settings.open });
@@ -82,6 +79,13 @@ impl ModelBackend {
 impl Backend for ModelBackend {
     fn obstacle(&self) -> Option<&str> {
         self.endpoint.obstacle()
+    }
+
+    async fn prepare(&self) {
+        if self.provider.seller.is_some() {
+            price::load().await;
+        }
+        self.endpoint.prepare().await;
     }
 
     async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
