@@ -1,119 +1,109 @@
-//! Times the binary against a stand-in model, beside evalcore where that is on the PATH.
+//! Times the binary against a stand-in model, beside evalcore where that is on the PATH, and marks each goal.
 //!
-//!     cargo bench [-- PART_OF_A_NAME]
+//!     cargo bench --bench speed [-- PART_OF_A_NAME]
 //!
-//! It needs GNU time. Each figure is the median of several runs, with default settings unless its line says otherwise.
+//! It needs GNU time. Settings are the defaults unless a line says otherwise.
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
 
+mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
-#[allow(dead_code)]
-#[path = "../tests/simulation/world.rs"]
-mod world;
 
 use std::process::Command;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use eval_action::verdict::gate::Method;
 use serde_json::json;
 
+use measure::{Cost, is_chosen, measure};
 use support::github::GitHub;
-use support::model::{Model, say};
+use support::model::{Model, refuse, say};
 use support::project::Project;
 use support::server::serve;
-use world::{Change, World};
 
-const RUNS: usize = 3;
+/// A figure is the median of up to five runs. No further pair of them starts after this many seconds.
+const ENOUGH_SECONDS: f64 = 10.0;
 
+/// Sums, and a model that answers them.
 #[derive(Clone, Copy)]
-struct Cost {
-    wall: f64,
-    cpu: f64,
-    mebibytes: f64,
-}
-
-/// One line of the table: our cost, and the peer's where it does the same job.
-type Case = (&'static str, fn() -> (Cost, Option<Cost>));
-
-const CASES: &[Case] = &[
-    ("10 rows, instant model", || side_by_side(10, None, 0, false)),
-    ("10,000 new rows, instant model, 32 at once", || side_by_side(10_000, Some(32), 0, false)),
-    ("10,000 rows, all reused", || side_by_side(10_000, Some(32), 0, true)),
-    ("300 rows, 0.5 s an answer", || side_by_side(300, None, 500, false)),
-    ("10,000 rows against a baseline, all reused", || {
-        against_baseline(10_000, "run --baseline base/results.json")
-    }),
-    ("100,000 rows against a baseline, all reused", || {
-        against_baseline(100_000, "run --baseline base/results.json")
-    }),
-    ("`compare`, 10,000 rows", || against_baseline(10_000, "compare base/results.json base/results.json")),
-    ("`merge`, 10,000 rows in 4 shards", merge),
-    ("the action, an unchanged pull request of 1,000 rows", unchanged_pull_request),
-];
-
-fn main() {
-    let filter = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    println!("| work | wall | CPU | memory | evalcore: wall | CPU | memory |\n|---|--:|--:|--:|--:|--:|--:|");
-    for (name, run) in CASES.iter().filter(|(name, _)| name.contains(&filter)) {
-        let cells = |Cost { wall, cpu, mebibytes }| format!("{wall:.3} s | {cpu:.2} s | {mebibytes:.0} MiB");
-        let (ours, peer) = run();
-        println!("| {name} | {} | {} |", cells(ours), peer.map_or("| |".into(), cells));
-    }
-    if "the gate".contains(&filter) {
-        gate();
-    }
-}
-
-/// Sums, a model that answers them after `delay_ms`, and a config for each tool.
-fn sums(rows: usize, concurrency: Option<usize>, delay_ms: u64) -> Project {
-    let url = serve(move |request| {
-        std::thread::sleep(Duration::from_millis(delay_ms));
-        let question = request.json()["messages"][0]["content"].as_str().unwrap().to_owned();
-        say(&question
-            .split([' ', '?'])
-            .filter_map(|word| word.parse::<usize>().ok())
-            .sum::<usize>()
-            .to_string())
-    }) + "/v1";
-    let mut project = Project::new(&Model::echo());
-    project.set("OPENAI_BASE_URL", &url);
-    let row = |row: usize| {
-        format!(
-            "{}\n",
-            json!({"id": format!("r{row}"), "input": format!("What is {row} plus 30?"), "expected": (row + 30).to_string()})
-        )
-    };
-    project.write("cases.jsonl", (0..rows).map(row).collect::<String>());
-    let limit = concurrency.map(|slots| format!("concurrency: {slots}")).unwrap_or_default();
-    let mapping = "mapping: {input: input, expected: expected, id: id}";
-    project.write("eval.yaml", format!("dataset: cases.jsonl\n{mapping}\nmodels: [{{id: openai/gpt-6-luna, pinned: true}}]\nmetrics: [exact_match]\n{limit}"));
-    let target = format!("targets: {{model: {{type: openai-compatible, url: '{url}', model: gpt-6-luna}}}}");
-    project.write(
-        "evals.yaml",
-        format!("{target}\ndatasets: [{{file: cases.jsonl}}]\nscorers: [{{type: exact}}]\nrun: {{{limit}}}"),
-    );
-    project
-}
-
-fn side_by_side(
+struct Work {
     rows: usize,
     concurrency: Option<usize>,
-    delay_ms: u64,
-    is_warm: bool,
-) -> (Cost, Option<Cost>) {
-    let project = sums(rows, concurrency, delay_ms);
-    let time = |store: &str, command: &dyn Fn() -> Command| {
-        if is_warm {
-            measure(command());
-        }
-        median(|| {
-            if !is_warm {
-                let _ = std::fs::remove_dir_all(project.path(store));
-            }
-            command()
-        })
-    };
+    seconds_an_answer: f64,
+    /// The model also allows a burst of as many.
+    allowed_a_second: f64,
+    is_reused: bool,
+}
+
+const SMALL: Work =
+    Work { rows: 10, concurrency: None, seconds_an_answer: 0.0, allowed_a_second: 1e9, is_reused: false };
+const NEW: Work = Work { rows: 10_000, concurrency: Some(32), ..SMALL };
+const REUSED: Work = Work { is_reused: true, ..NEW };
+
+fn main() {
+    println!("| work | wall | CPU | memory | evalcore: wall | CPU | memory | goal | |");
+    println!("|---|--:|--:|--:|--:|--:|--:|---|---|");
+    beside_evalcore("10 rows, instant model", SMALL, "half its wall time", |ours, peer, _| {
+        Some(ours.wall <= peer?.wall / 2.0)
+    });
+    beside_evalcore(
+        "10,000 new rows, instant model, 32 at once",
+        NEW,
+        "a quarter of its CPU",
+        |ours, peer, _| Some(ours.cpu <= peer?.cpu / 4.0),
+    );
+    beside_evalcore("10,000 rows, all reused", REUSED, "half its CPU", |ours, peer, _| {
+        Some(ours.cpu <= peer?.cpu / 2.0)
+    });
+    let many = Work { rows: 100_000, ..REUSED };
+    beside_evalcore("100,000 rows, all reused", many, "half its CPU, and no more memory", |ours, peer, _| {
+        Some(ours.cpu <= peer?.cpu / 2.0 && ours.mebibytes <= peer?.mebibytes)
+    });
+    let slow = Work { rows: 300, seconds_an_answer: 0.5, ..SMALL };
+    beside_evalcore("300 rows, 0.5 s an answer", slow, "5.5 s", |ours, _, _| Some(ours.wall <= 5.5));
+    let limited = Work { rows: 1000, seconds_an_answer: 0.2, allowed_a_second: 50.0, ..SMALL };
+    let name = "1,000 rows, 0.2 s an answer, 50 a second allowed";
+    beside_evalcore(name, limited, "21.1 s, and at most 100 429s", |ours, _, refusals| {
+        Some(ours.wall <= 1.1 * 19.2 && refusals <= 100)
+    });
+    scaling();
+    for (name, rows, arguments) in [
+        ("10,000 rows against a baseline, all reused", 10_000, "run --baseline base/results.json"),
+        ("100,000 rows against a baseline, all reused", 100_000, "run --baseline base/results.json"),
+    ] {
+        alone(name, || against_baseline(rows, arguments));
+    }
+    alone("the action, an unchanged pull request of 1,000 rows", unchanged_pull_request);
+}
+
+fn print_line(name: &str, ours: Cost, peer: Option<Cost>, goal: &str, is_met: Option<bool>) {
+    let mark = is_met.map_or("", |is_met| if is_met { "met" } else { "**missed**" });
+    println!(
+        "| {name} | {ours} | {} | {goal} | {mark} |",
+        peer.map_or("| |".into(), |peer| peer.to_string())
+    );
+}
+
+fn alone(name: &str, cost: impl Fn() -> Cost) {
+    if is_chosen(name) {
+        print_line(name, cost(), None, "", None);
+    }
+}
+
+/// `is_met` is given our cost, evalcore's, and our count of 429s.
+fn beside_evalcore(
+    name: &str,
+    work: Work,
+    goal: &str,
+    is_met: fn(Cost, Option<Cost>, usize) -> Option<bool>,
+) {
+    if !is_chosen(name) {
+        return;
+    }
+    let (project, bucket) = work.set_up();
+    let refusals = || std::mem::take(&mut bucket.lock().unwrap().refusals);
+    let (ours, our_refusals) = (work.time_ours(&project), refusals());
     let evalcore = || {
         let mut command = Command::new("evalcore");
         command
@@ -122,81 +112,139 @@ fn side_by_side(
         command
     };
     let has_peer = Command::new("evalcore").arg("--version").output().is_ok();
-    (time(".eval", &|| project.command("run")), has_peer.then(|| time(".evalcore", &evalcore)))
-}
-
-fn against_baseline(rows: usize, arguments: &str) -> (Cost, Option<Cost>) {
-    let project = sums(rows, Some(32), 0);
-    project.store_baseline();
-    let fresh_checkout = || {
-        let _ = std::fs::remove_dir_all(project.path(".eval"));
-        project.command(arguments)
+    let peer = has_peer.then(|| work.time(&project, ".evalcore", evalcore));
+    let name = match (our_refusals, refusals()) {
+        (0, 0) => name.to_owned(),
+        (ours, _) if !has_peer => format!("{name} ({ours} 429s)"),
+        (ours, peers) => format!("{name} ({ours} 429s, and evalcore {peers})"),
     };
-    (median(fresh_checkout), None)
+    print_line(&name, ours, peer, goal, is_met(ours, peer, our_refusals));
 }
 
-fn merge() -> (Cost, Option<Cost>) {
-    let project = sums(10_000, Some(32), 0);
-    (1..=4).for_each(|shard| _ = measure(project.command(&format!("run --shard {shard}/4 --out {shard}"))));
-    (median(|| project.command("merge 1/results.json 2/results.json 3/results.json 4/results.json")), None)
-}
-
-fn unchanged_pull_request() -> (Cost, Option<Cost>) {
-    let (project, github) = (sums(1000, None, 0), GitHub::start());
-    github.push(&project).run().expect(0, "no_baseline");
-    let job = github.pull_request(&project);
-    github.state().requests.clear();
-    assert_eq!(job.run().expect(0, "passed").report["requests"]["sent"], 0);
-    println!("| (its requests to GitHub: {}) |", github.state().requests.len());
-    (median(|| job.command()), None)
-}
-
-/// Every call of the gate for one pull request, with the drawing of its simulated answers.
-fn gate() {
-    let broken = World { slices: 77, ..World::new(10_000, 0.3, Change::Break(0.05)) };
-    let graded = World { graded: true, change: Change::Diffuse(0.05), ..broken };
-    for (name, world) in [("right or wrong", broken), ("graded", graded)] {
-        for method in [Method::BothSides, Method::CandidateOnly] {
-            let start = Instant::now();
-            assert_eq!(world.simulate(method, RUNS).percent_failed, 100.0);
-            println!(
-                "| the gate, 10,000 rows in 77 slices, {name}, {method:?} | {:.3} s |",
-                start.elapsed().as_secs_f64() / RUNS as f64
-            );
+fn scaling() {
+    let mut before: Option<Cost> = None;
+    for (rows, name) in [(10_000, "10,000"), (100_000, "100,000"), (1_000_000, "a million")] {
+        let (work, name) = (Work { rows, ..NEW }, format!("scaling: {name} new rows"));
+        if !is_chosen(&name) {
+            before = None;
+            continue;
+        }
+        let cost = work.time_ours(&work.set_up().0);
+        match before.replace(cost) {
+            Some(before) => {
+                let [time, memory] = [cost.wall / before.wall, cost.mebibytes / before.mebibytes];
+                let name = format!("{name} ({time:.1} times the time, {memory:.1} times the memory)");
+                print_line(&name, cost, None, "11 times each", Some(time.max(memory) <= 11.0));
+            }
+            None => print_line(&name, cost, None, "", None),
         }
     }
 }
 
+fn against_baseline(rows: usize, arguments: &str) -> Cost {
+    let work = Work { rows, ..NEW };
+    let (project, _) = work.set_up();
+    project.store_baseline();
+    work.time(&project, ".eval", || project.command(arguments))
+}
+
+fn unchanged_pull_request() -> Cost {
+    let ((project, _), github) = (Work { rows: 1000, ..SMALL }.set_up(), GitHub::start());
+    github.push(&project).run().expect(0, "no_baseline");
+    let job = github.pull_request(&project);
+    assert_eq!(job.run().expect(0, "passed").report["requests"]["sent"], 0);
+    median(|| job.command())
+}
+
+/// The model's rate limit.
+struct Bucket {
+    left: f64,
+    at: Instant,
+    refusals: usize,
+}
+
+impl Bucket {
+    fn admits(&mut self, rate: f64) -> bool {
+        let passed = std::mem::replace(&mut self.at, Instant::now()).elapsed();
+        self.left = (self.left + passed.as_secs_f64() * rate).min(rate);
+        let admits = self.left >= 1.0;
+        self.left -= f64::from(admits);
+        self.refusals += usize::from(!admits);
+        admits
+    }
+}
+
+impl Work {
+    /// The rows, a config for each tool, and the model.
+    fn set_up(self) -> (Project, Arc<Mutex<Bucket>>) {
+        let bucket =
+            Arc::new(Mutex::new(Bucket { left: self.allowed_a_second, at: Instant::now(), refusals: 0 }));
+        let limit = bucket.clone();
+        let url = serve(move |request| {
+            if !limit.lock().unwrap().admits(self.allowed_a_second) {
+                return refuse(429, "rate_limit_exceeded", "Slow down").with("retry-after", 1);
+            }
+            std::thread::sleep(Duration::from_secs_f64(self.seconds_an_answer));
+            let body = request.json();
+            let words = body["messages"][0]["content"].as_str().unwrap().split([' ', '?']);
+            say(&words.filter_map(|word| word.parse::<usize>().ok()).sum::<usize>().to_string())
+        }) + "/v1";
+        let mut project = Project::new(&Model::echo());
+        project.set("OPENAI_BASE_URL", &url);
+        let row = |row: usize| {
+            let (id, input) = (format!("r{row}"), format!("What is {row} plus 30?"));
+            json!({"id": id, "input": input, "expected": (row + 30).to_string()}).to_string() + "\n"
+        };
+        project.write("cases.jsonl", (0..self.rows).map(row).collect::<String>());
+        let slots = self.concurrency.map(|slots| format!("concurrency: {slots}")).unwrap_or_default();
+        let data = "dataset: cases.jsonl\nmapping: {input: input, expected: expected, id: id}";
+        let model = "models: [{id: openai/gpt-6-luna, pinned: true}]";
+        project.write("eval.yaml", format!("{data}\n{model}\nmetrics: [exact_match]\n{slots}"));
+        let target =
+            format!("targets: {{model: {{type: openai-compatible, url: '{url}', model: gpt-6-luna}}}}");
+        let rest = format!("datasets: [{{file: cases.jsonl}}]\nscorers: [{{type: exact}}]\nrun: {{{slots}}}");
+        project.write("evals.yaml", format!("{target}\n{rest}"));
+        (project, bucket)
+    }
+
+    fn time_ours(self, project: &Project) -> Cost {
+        let cost = self.time(project, ".eval", || project.command("run"));
+        let report: serde_json::Value = serde_json::from_str(&project.read(".eval/report.json")).unwrap();
+        let (score, sent) = (&report["scores"][0], if self.is_reused { 0 } else { self.rows });
+        assert_eq!(
+            json!([score["value"], score["rows"], report["requests"]["sent"]]),
+            json!([1.0, self.rows, sent])
+        );
+        cost
+    }
+
+    /// `store` is the folder in which the command keeps its answers.
+    fn time(self, project: &Project, store: &str, command: impl Fn() -> Command) -> Cost {
+        if self.is_reused {
+            measure(command());
+        }
+        median(|| {
+            if !self.is_reused {
+                let _ = std::fs::remove_dir_all(project.path(store));
+            }
+            command()
+        })
+    }
+}
+
 fn median(command: impl Fn() -> Command) -> Cost {
-    let costs: Vec<Cost> = (0..RUNS).map(|_| measure(command())).collect();
+    let (start, mut costs) = (Instant::now(), vec![measure(command())]);
+    while costs.len() < 5 && start.elapsed().as_secs_f64() < ENOUGH_SECONDS {
+        costs.extend([measure(command()), measure(command())]);
+    }
     let middle = |part: fn(&Cost) -> f64| {
         let mut values: Vec<f64> = costs.iter().map(part).collect();
         values.sort_by(f64::total_cmp);
-        values[RUNS / 2]
+        values[values.len() / 2]
     };
     Cost {
         wall: middle(|cost| cost.wall),
         cpu: middle(|cost| cost.cpu),
         mebibytes: middle(|cost| cost.mebibytes),
     }
-}
-
-fn measure(command: Command) -> Cost {
-    let mut timed = Command::new("time");
-    timed
-        .args(["-f", "%U %S %M"])
-        .arg(command.get_program())
-        .args(command.get_args())
-        .current_dir(command.get_current_dir().unwrap());
-    timed
-        .env_clear()
-        .env("PATH", std::env::var("PATH").unwrap())
-        .envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let start = Instant::now();
-    let output = timed.output().expect("GNU time is installed");
-    let (wall, log) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success(), "{log}");
-    let figures: Vec<f64> =
-        log.lines().last().unwrap().split(' ').map(|figure| figure.parse().unwrap()).collect();
-    Cost { wall, cpu: figures[0] + figures[1], mebibytes: figures[2] / 1024.0 }
 }
