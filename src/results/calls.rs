@@ -36,7 +36,8 @@ struct Trial {
 
 /// What [`Results::calls`](super::Results::calls) would give, if the file is whole and of this release's format.
 pub fn read_calls(file: impl Read) -> Option<Vec<Arc<Call>>> {
-    let file: File = serde_json::from_reader(BufReader::with_capacity(1 << 16, file.take(LARGEST_FILE as u64))).ok()?;
+    let file: File =
+        serde_json::from_reader(BufReader::with_capacity(1 << 16, file.take(LARGEST_FILE))).ok()?;
     let runs = file.tasks.into_iter().flat_map(|task| task.runs);
     let trials = runs.flat_map(|run| run.trials.into_iter().chain(run.base_trials));
     let mut calls = Vec::new();

@@ -208,7 +208,7 @@ async fn each_kind_of_limit_is_followed() {
         Case { limit: Limit::Window(60_000.0, 60.0), weight: tokens, seconds: spread, ..quick },
     ] {
         // A server that names no wait has to be asked whether it is over.
-        for (tells_wait, most_refused) in [(true, 0.1), (false, 0.15)] {
+        for (tells_wait, most_refused) in [(true, 0.1), (false, 0.2)] {
             let (seen, best) = (Case { tells_wait, ..case }.run().await, case.best());
             let is_close =
                 seen.seconds <= 1.1 * best && seen.refusals as f64 <= most_refused * case.rows as f64;

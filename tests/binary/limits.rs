@@ -6,7 +6,7 @@ use std::time::Duration;
 use zip::write::SimpleFileOptions;
 
 use crate::support::github::GitHub;
-use crate::support::model::Model;
+use crate::support::model::{Model, say};
 use crate::support::project::{Outcome, Project};
 use crate::support::server::{Delivery, Response, serve};
 
@@ -227,4 +227,19 @@ fn an_artifact_that_unpacks_past_the_limit_or_its_stated_size_is_no_baseline() {
         command.args(variables);
         project.outcome(command.output().unwrap(), ".eval").expect(0, "no_baseline").says(&[words]);
     }
+}
+
+#[test]
+fn results_larger_than_memory_are_saved() {
+    // Rows that ask the same share one answer in memory, while the file holds it for each.
+    let model = Model::start(|_| say(&"x".repeat(MIB)));
+    let project = Project::of_echoes(&model, 160);
+    project.configure(
+        "{id: openai/m, pinned: true}",
+        "prompt: '{topic}'\nmapping: {input: [input, topic]}\nmetrics: [latency]",
+    );
+    project.edit("data.jsonl", "{", r#"{"topic": "all", "#);
+    let output = project.limited("ulimit -d 131072", "run").output().unwrap();
+    assert_eq!(project.outcome(output, ".eval").expect(0, "no_baseline").report["requests"]["sent"], 1);
+    assert!(project.path(".eval/results.json").metadata().unwrap().len() > 160 * MIB as u64);
 }

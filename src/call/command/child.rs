@@ -29,7 +29,10 @@ impl Running {
         let folder = std::path::absolute(folder_or_here(&program.folder)).map_err(cannot_start)?;
         // Systems disagree on which folder a relative program is looked up in.
         let is_path = Path::new(name).components().count() > 1;
-        let mut command = if is_path { Command::new(folder.join(name)) } else { Command::new(name) };
+        // Given a bare name, the standard library forks, which takes the longer the more rows are in memory.
+        let on_path =
+            || which::which_in(name, program.environment.get("PATH"), &folder).unwrap_or(name.into());
+        let mut command = Command::new(if is_path { folder.join(name) } else { on_path() });
         command.args(program.command.iter().skip(1)).current_dir(folder);
         command.env_clear().envs(program.environment.variables());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
