@@ -41,6 +41,20 @@ const SMALL: Work =
 const NEW: Work = Work { rows: 10_000, concurrency: Some(32), ..SMALL };
 const REUSED: Work = Work { is_reused: true, ..NEW };
 
+/// [`NEW`] in a suite's full form.
+const SUITE: &str = "
+models: [{key: model, id: openai/gpt-6-luna, pinned: true, concurrency: 32}]
+datasets: [{key: sums, source: {type: local, file_path: cases.jsonl}}]
+tasks:
+  - key: sums
+    definition:
+      dataset: {key: sums}
+      solver:
+        type: single_turn_solver
+        input_builder: {type: chat_completion, input_messages: [{role: user, content: '{{ sample.input }}'}]}
+      scorers: [{type: string_equals, ground_truth: '{{ sample.expected }}'}]
+";
+
 fn main() {
     println!("| work | wall | CPU | memory | evalcore: wall | CPU | memory | goal | |");
     println!("|---|--:|--:|--:|--:|--:|--:|---|---|");
@@ -68,12 +82,9 @@ fn main() {
         Some(ours.wall <= 1.1 * 19.2 && refusals <= 100)
     });
     scaling();
-    for (name, rows, arguments) in [
-        ("10,000 rows against a baseline, all reused", 10_000, "run --baseline base/results.json"),
-        ("100,000 rows against a baseline, all reused", 100_000, "run --baseline base/results.json"),
-    ] {
-        alone(name, || against_baseline(rows, arguments));
-    }
+    suite_form();
+    alone("10,000 rows against a baseline, all reused", || against_baseline(10_000));
+    alone("100,000 rows against a baseline, all reused", || against_baseline(100_000));
     alone("the action, an unchanged pull request of 1,000 rows", unchanged_pull_request);
 }
 
@@ -141,11 +152,25 @@ fn scaling() {
     }
 }
 
-fn against_baseline(rows: usize, arguments: &str) -> Cost {
+fn suite_form() {
+    let name = "10,000 new rows, in the suite form";
+    if !is_chosen(name) {
+        return;
+    }
+    let (project, _) = NEW.set_up();
+    let short = NEW.time_ours(&project);
+    project.write("eval.yaml", SUITE);
+    let suite = NEW.time_ours(&project);
+    let times = suite.cpu / short.cpu;
+    let name = format!("{name} ({times:.2} times the short form's CPU)");
+    print_line(&name, suite, None, "1.25 times", Some(times <= 1.25));
+}
+
+fn against_baseline(rows: usize) -> Cost {
     let work = Work { rows, ..NEW };
     let (project, _) = work.set_up();
     project.store_baseline();
-    work.time(&project, ".eval", || project.command(arguments))
+    work.time(&project, ".eval", || project.command("run --baseline base/results.json"))
 }
 
 fn unchanged_pull_request() -> Cost {

@@ -32,22 +32,25 @@ struct Shape {
     columns: usize,
     slices: usize,
     models: usize,
+    tasks: usize,
     /// Different expected answers.
     classes: usize,
 }
 
-const PLAIN: Shape = Shape { rows: 20_000, words: 3, columns: 0, slices: 5, models: 1, classes: 10 };
+const PLAIN: Shape =
+    Shape { rows: 20_000, words: 3, columns: 0, slices: 5, models: 1, tasks: 1, classes: 10 };
 
 /// A shape at the larger size, given how many times smaller to be.
-type Sized = (&'static str, fn(usize) -> Shape);
-const ROWS: Sized = ("20,000 rows", |less| Shape { rows: 20_000 / less, ..PLAIN });
-const FEW_ROWS: Sized = ("2,000 rows", |less| Shape { rows: 2000 / less, ..PLAIN });
-const LONG: Sized = ("50 answers of 20,000 words", |less| Shape { rows: 50, words: 20_000 / less, ..PLAIN });
-const WIDE: Sized = ("50 rows of 8,000 columns", |less| Shape { rows: 50, columns: 8000 / less, ..PLAIN });
-const SLICED: Sized = ("20,000 rows in 4,000 slices", |less| Shape { slices: 4000 / less, ..ROWS.1(less) });
-const CLASSES: Sized =
+type Input = (&'static str, fn(usize) -> Shape);
+const ROWS: Input = ("20,000 rows", |less| Shape { rows: 20_000 / less, ..PLAIN });
+const FEW_ROWS: Input = ("2,000 rows", |less| Shape { rows: 2000 / less, ..PLAIN });
+const LONG: Input = ("50 answers of 20,000 words", |less| Shape { rows: 50, words: 20_000 / less, ..PLAIN });
+const WIDE: Input = ("50 rows of 8,000 columns", |less| Shape { rows: 50, columns: 8000 / less, ..PLAIN });
+const SLICED: Input = ("20,000 rows in 4,000 slices", |less| Shape { slices: 4000 / less, ..ROWS.1(less) });
+const CLASSES: Input =
     ("8,000 rows in 2,000 classes", |less| Shape { rows: 8000 / less, classes: 2000 / less, ..PLAIN });
-const MODELS: Sized = ("500 rows on 40 models", |less| Shape { rows: 500, models: 40 / less, ..PLAIN });
+const MODELS: Input = ("500 rows on 40 models", |less| Shape { rows: 500, models: 40 / less, ..PLAIN });
+const TASKS: Input = ("50 rows in each of 400 tasks", |less| Shape { rows: 50, tasks: 400 / less, ..PLAIN });
 
 const COMMANDS: &str = "validate; estimate; run --baseline base/results.json; run --base HEAD; show r7; \
                         compare base/results.json .eval/results.json; merge 1/results.json 2/results.json; github";
@@ -62,49 +65,49 @@ fn main() {
     println!(
         "| work | input | wall | CPU | memory | CPU against a quarter of the input |\n|---|---|--:|--:|--:|--:|"
     );
-    for sized in [ROWS, LONG, SLICED, CLASSES, MODELS] {
+    for input in [ROWS, LONG, SLICED, CLASSES, MODELS, TASKS] {
         let exports = EXPORTS.split(' ').map(|format| format!("export .eval/results.json out.{format}"));
         for command in COMMANDS.split("; ").map(String::from).chain(exports) {
-            line(&command, sized, |shape| shape.changed("[accuracy, f1]", &command));
+            line(&command, input, |shape| shape.changed("[accuracy, f1]", &command));
         }
     }
-    for sized in [ROWS, LONG, WIDE] {
+    for input in [ROWS, LONG, WIDE] {
         for file in ["data.csv", "data.jsonl", "data.json", "data.xlsx"] {
             // A workbook's cell holds no such text.
-            if (sized.0, file) != (LONG.0, "data.xlsx") {
-                line(&format!("run on {file}"), sized, |shape| {
+            if (input.0, file) != (LONG.0, "data.xlsx") {
+                line(&format!("run on {file}"), input, |shape| {
                     measure(shape.project(file, "[exact_match]").command("run"))
                 });
                 let init =
                     format!("init {file} --input input --expected expected_output --model openai/m --force");
-                line(&format!("init {file}"), sized, |shape| {
+                line(&format!("init {file}"), input, |shape| {
                     measure(shape.project(file, "[]").command(&init))
                 });
             }
         }
     }
-    for sized in [ROWS, LONG] {
+    for input in [ROWS, LONG] {
         for metric in METRICS.split("; ") {
-            line(metric, sized, |shape| {
+            line(metric, input, |shape| {
                 shape.changed(&format!("[{metric}]"), "run --baseline base/results.json")
             });
         }
     }
-    for sized in [FEW_ROWS, LONG] {
+    for input in [FEW_ROWS, LONG] {
         for target in TARGETS.split("; ") {
-            line(target, sized, |shape| shape.asked(target, "exact_match"));
+            line(target, input, |shape| shape.asked(target, "exact_match"));
         }
         for judge in JUDGES.split("; ") {
-            line(judge, sized, |shape| shape.asked("{outputs: old0}", judge));
+            line(judge, input, |shape| shape.asked("{outputs: old0}", judge));
         }
     }
 }
 
-fn line(work: &str, (input, shape): Sized, cost: impl Fn(Shape) -> Cost) {
-    if is_chosen(&format!("{work}, {input}")) {
+fn line(work: &str, (size, shape): Input, cost: impl Fn(Shape) -> Cost) {
+    if is_chosen(&format!("{work}, {size}")) {
         let (small, large) = (cost(shape(STEP)), cost(shape(1)));
         let growth = (small.cpu >= 0.02).then(|| format!("{:.1} times", large.cpu / small.cpu));
-        println!("| `{work}` | {input} | {large} | {} |", growth.unwrap_or_default());
+        println!("| `{work}` | {size} | {large} | {} |", growth.unwrap_or_default());
     }
 }
 
@@ -163,8 +166,12 @@ impl Shape {
             .map(|at| json!({"label": format!("m{at}"), "outputs": format!("old{at}")}))
             .collect();
         let mapping = "mapping: {id: id, input: input, expected: expected_output, slices: [topic]}";
-        project
-            .write("eval.yaml", format!("dataset: {file}\n{mapping}\nmodels: {models}\nmetrics: {metrics}"));
+        let task = format!("dataset: {file}, {mapping}, models: {models}, metrics: {metrics}");
+        let tasks: String = (0..self.tasks).map(|at| format!("\n- {{key: t{at}, {task}}}")).collect();
+        project.write(
+            "eval.yaml",
+            if self.tasks > 1 { format!("tasks:{tasks}") } else { format!("{{{task}}}") },
+        );
         project
     }
 

@@ -294,7 +294,7 @@ impl Results {
         })
     }
 
-    /// Every call in the file.
+    /// Every call in the file. [`read_calls`] must look in the same places.
     pub fn calls(&self) -> impl Iterator<Item = &Arc<Call>> {
         let trials = self.runs().flat_map(|run| run.trials.iter().chain(&run.base_trials));
         trials.flat_map(Trial::all_calls).chain(&self.generation).chain(&self.other_calls)

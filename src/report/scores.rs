@@ -53,7 +53,10 @@ impl Reporter<'_> {
     }
 
     pub(super) fn slices_of<'s>(&'s self, whole: &'s Score) -> impl Iterator<Item = &'s Score> {
-        self.assessment.scores.iter().filter(|score| score.slice.is_some() && score.place == whole.place)
+        // Slices come last, in order of place.
+        let scores = &self.assessment.scores;
+        let first = scores.partition_point(|score| score.slice.is_none() || score.place < whole.place);
+        scores[first..].iter().take_while(|score| score.place == whole.place)
     }
 
     pub(super) fn wholes(&self) -> impl Iterator<Item = &Score> + Clone {

@@ -13,6 +13,8 @@ struct File {
     format: u64,
     tasks: Vec<Task>,
     #[serde(default)]
+    generation: Vec<Arc<Call>>,
+    #[serde(default)]
     other_calls: Vec<Arc<Call>>,
 }
 
@@ -45,6 +47,6 @@ pub fn read_calls(file: impl Read) -> Option<Vec<Arc<Call>>> {
         calls.extend(own);
         calls.extend(aides.iter().flat_map(|aides| aides.calls()).cloned());
     }
-    calls.extend(file.other_calls);
+    calls.extend(file.generation.into_iter().chain(file.other_calls));
     (file.format == FORMAT).then_some(calls)
 }
