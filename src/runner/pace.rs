@@ -47,7 +47,8 @@ impl Pace {
         }
         self.started += 1;
         let revealed = self.pauses.as_ref().map_or(Duration::ZERO, |pauses| pauses.spacing(self.started));
-        self.next_start = now + revealed.max(self.least_spacing);
+        // From when this one was due, or late timers would slow the rate. The user's own is kept to the letter.
+        self.next_start = (self.next_start + revealed).max(now + self.least_spacing.max(revealed / 2));
         Ok(())
     }
 
