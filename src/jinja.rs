@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use minijinja::value::{Serde, merge_maps};
+use minijinja::value::{Kwargs, Serde, merge_maps};
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
 
 use crate::error::{Error, Result};
@@ -20,6 +20,7 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.set_fuel(Some(FUEL));
     environment.set_debug(true);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    environment.add_filter("tojson", to_json);
     environment.add_filter("fromjson", from_json);
     environment.add_filter("json_escape", json_escape);
     environment.add_filter("regex_replace", regex_replace);
@@ -56,7 +57,7 @@ impl Template {
     pub fn typed(source: &str, variables: &[&str]) -> Result<Self> {
         match lone_expression(source) {
             Some(expression) => {
-                // `tojson` would turn an undefined value into null, where an `if` refuses it.
+                // The `if` comes first so that an error points at the user's own expression.
                 let source = format!("{{% if {expression} %}}{{% endif %}}{{{{ ({expression}) | tojson }}}}");
                 Ok(Self { is_json: true, ..Self::new(&source, variables)? })
             }
@@ -183,6 +184,14 @@ fn invalid(error: impl ToString) -> minijinja::Error {
     minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string())
 }
 
+/// The built-in filter writes an undefined value as null.
+fn to_json(value: &Value, indent: Option<Value>, options: Kwargs) -> Result<Value, minijinja::Error> {
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    minijinja::filters::tojson(value, indent, options)
+}
+
 fn from_json(text: &str) -> Result<Value, minijinja::Error> {
     let json: serde_json::Value =
         serde_json::from_str(text).map_err(|error| invalid(format!("this is not JSON: {error}")))?;
@@ -244,6 +253,7 @@ mod tests {
         for (source, cause) in [
             ("{{ rwo.text }}", "no variable `rwo`"),
             ("{{ row.gone }}", "gone` is undefined"),
+            ("a {{ row.gone | tojson }}", "undefined"),
             ("a {{ row.gone }}", "gone` is undefined"),
             (
                 "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",

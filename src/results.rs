@@ -25,7 +25,6 @@ use crate::config::{GateSettings, Origins, Plan, Rule, StatisticsSettings, Task}
 use crate::data::Dataset;
 use crate::error::{Error, Result};
 use crate::metric::{Metric, MetricSpec};
-use crate::secrets::Scrubber;
 use crate::solver::PromptSpec;
 use crate::source::{read_at_most, write_atomically};
 
@@ -111,6 +110,9 @@ pub struct TaskResults {
 pub struct Run {
     /// Who answered.
     pub target: Target,
+    /// The key of the task specification that it fulfils, in a suite that has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub specification: Option<String>,
     /// Its trials, in order of row and then of draw.
     pub trials: Vec<Trial>,
     /// The baseline's trials on the same rows, scored as these are. A file keeps those that differ.
@@ -142,8 +144,11 @@ impl Run {
 
 impl TaskResults {
     /// A task with no trials yet, and without secrets.
-    fn planned(task: &Task, scrubber: &Scrubber) -> Self {
+    fn planned(task: &Task, Plan { scrubber, specifications, .. }: &Plan) -> Self {
+        let specification =
+            |label: &str| specifications.iter().find(|(_, (key, model))| *key == task.key && model == label);
         let run = |target: &Target| Run {
+            specification: specification(&target.label).map(|(key, _)| key.clone()),
             target: target.scrubbed(scrubber),
             trials: Vec::new(),
             base_trials: Vec::new(),
@@ -216,7 +221,7 @@ impl Results {
             policies: plan.policies.clone(),
             generation: Vec::new(),
             statistics: plan.statistics.clone(),
-            tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, &plan.scrubber)).collect(),
+            tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, plan)).collect(),
             report: None,
             other_calls: Vec::new(),
         }

@@ -162,6 +162,10 @@ impl Backend for Service {
                 Err(fault) if fault.kind == FaultKind::Transient => {
                     (history.note_fault(&body) && attempt.is_last).then(|| history.answered.clone()).flatten()
                 }
+                // An address that has answered is not wrong, so a 403 or a 404 may be about this row alone.
+                Err(fault) if matches!(fault.kind, FaultKind::BadTarget | FaultKind::BadAccount) => {
+                    history.answered.clone()
+                }
                 Err(_) => None,
             }
         };

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Task;
 use super::document::{Document, Origins};
 use crate::secrets::REDACTED;
-use crate::source::{folder_of, tidy};
+use crate::source::{Source, folder_of, tidy};
 
 /// What the file says of the run that wrote it.
 #[derive(Clone)]
@@ -18,18 +18,20 @@ pub struct Reproduction {
 
 impl Reproduction {
     /// Leaves only the config in `document`, if it is a reproducibility file.
-    pub fn unwrap(document: &mut Document, path: &Path) -> Option<Self> {
+    pub fn unwrap(document: &mut Document, path: &Path, source: &dyn Source) -> Option<Self> {
         let is_config =
             |value: &Value| ["mapping", "dataset", "tasks"].iter().any(|key| value.get(key).is_some());
         if !is_config(&document.value["config"]) || document.value.get("tasks").is_some() {
             return None;
         }
         let file = std::mem::take(&mut document.value);
-        // The config's paths are relative to the files that held it.
+        // The config's paths are relative to the files that held it, unless this one has been moved away.
         let origins: Origins = serde_json::from_value(file["origins"].clone()).unwrap_or_default();
-        document
-            .origins
-            .extend(origins.into_iter().map(|(key, origin)| (key, tidy(&folder_of(path).join(origin)))));
+        let origins: Origins =
+            origins.into_iter().map(|(key, origin)| (key, tidy(&folder_of(path).join(origin)))).collect();
+        if origins.get("").is_some_and(|config| source.read(config).is_ok()) {
+            document.origins = origins;
+        }
         document.value = file["config"].clone();
         let data = file["data"].as_array().into_iter().flatten().chain([&file["data"], &file["dataset"]]);
         Some(Self {

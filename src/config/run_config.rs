@@ -57,7 +57,7 @@ impl RunConfig {
     /// Reads a config, or the one in a reproducibility file.
     pub fn load(source: &dyn Source, path: &Path) -> Result<Self> {
         let mut document = Document::load(source, path)?;
-        Ok(Self { reproduction: Reproduction::unwrap(&mut document, path), document })
+        Ok(Self { reproduction: Reproduction::unwrap(&mut document, path, source), document })
     }
 
     /// Reads YAML whose paths are relative to the current folder.

@@ -176,7 +176,7 @@ impl Reader<'_> {
                     node.error_at("depends_on", "list at least one file here, and leave out `pinned: true`")
                 );
             }
-            let files = depends_on::fingerprint(self.source, node.folder("depends_on"), &globs);
+            let files = depends_on::fingerprint(self.source, node.folder("depends_on"), &globs, node.value);
             target.identity =
                 Fingerprint::of([target.identity, files.map_err(|error| node.locate("depends_on", error))?]);
             target.trust = Trust::DeclaredFiles;

@@ -126,6 +126,24 @@ impl Table {
             .collect()
     }
 
+    /// Makes numbers of a spreadsheet's columns that hold nothing else, where that changes no cell's spelling.
+    pub fn infer_numbers(&mut self) {
+        let is_number =
+            |text: &str| text.parse::<serde_json::Number>().is_ok_and(|number| number.to_string() == text);
+        let mut is_numeric = vec![!self.is_json; self.columns().len()];
+        for (column, cell) in self.rows.iter().flat_map(|row| &row.cells) {
+            is_numeric[*column] = is_numeric[*column] && (cell.text().is_empty() || is_number(cell.text()));
+        }
+        for (column, cell) in self.rows.iter_mut().flat_map(|row| &mut row.cells) {
+            if let Cell::Text(text) = cell
+                && is_numeric[*column]
+                && !text.is_empty()
+            {
+                *cell = Cell::Json(std::mem::take(text));
+            }
+        }
+    }
+
     /// A row, counted from 0, with a value for every column.
     pub fn row(&self, index: usize) -> Option<Map<String, Value>> {
         self.rows.get(index).map(|row| self.object(row))

@@ -25,18 +25,14 @@ pub struct Bout<'a> {
 pub async fn bouts<'a>(
     results: &mut Results,
     metrics: &[&[Metric]],
-    lineups: &'a [Option<Lineup<'a>>],
+    lineups: &'a [Lineup<'a>],
     runner: &Runner,
     observer: &Observer,
 ) -> Vec<Bout<'a>> {
     let (mut bouts, mut work) = (Vec::new(), Vec::new());
-    for (task, (TaskResults { dataset, runs, .. }, lineup)) in
-        results.tasks.iter_mut().zip(lineups).enumerate()
-    {
+    for (task, TaskResults { dataset, runs, .. }) in results.tasks.iter_mut().enumerate() {
         for (position, run) in runs.iter_mut().enumerate() {
-            let Some((lineup, partner)) =
-                lineup.as_ref().and_then(|lineup| Some((lineup, lineup.partners[position]?)))
-            else {
+            let Some((lineup, partner)) = Lineup::of_target(lineups, task, position) else {
                 continue;
             };
             let records = &dataset.records;

@@ -30,14 +30,13 @@ pub async fn inspect<'a>(
     store.adopt(baseline.into_iter().chain(last_run).flat_map(Results::calls));
     let recalling = Runner::new(Setup::new(store, plan.scrubber.clone()));
 
+    let [in_baseline, in_last_run] = [baseline, last_run].map(|results| super::line_up(results, &planned));
     let mut inspections = Vec::new();
     for (at, task) in plan.tasks.iter().enumerate() {
         let Some(row) = task.dataset.records.iter().position(|record| record.id == id) else {
             continue;
         };
         let records = &planned.tasks[at].dataset.records;
-        let [in_baseline, in_last_run] =
-            [baseline, last_run].map(|results| Lineup::find(results?, &planned, at));
         let unasked: Vec<Metric> = task.metrics.iter().map(without_live_judge).collect();
         let mut answers = Vec::new();
         for (position, target) in task.targets.iter().enumerate() {
@@ -45,8 +44,12 @@ pub async fn inspect<'a>(
             let mut add = |title: &str, shown: Vec<Shown>| {
                 answers.extend((!shown.is_empty()).then(|| (format!("{}, {title}", target.label), shown)));
             };
-            let of_baseline = stored(&in_baseline, position, Stored::new);
-            if let Some(base) = of_baseline.or_else(|| stored(&in_last_run, position, Stored::of_its_base)) {
+            let last_run = Lineup::of_target(&in_last_run, at, position);
+            let of_baseline = Lineup::of_target(&in_baseline, at, position)
+                .map(|(lineup, base)| Stored::new(lineup, base.run));
+            if let Some(base) =
+                of_baseline.or_else(|| last_run.map(|(lineup, last)| Stored::of_its_base(lineup, last.run)))
+            {
                 add("baseline", recall(&base, row, &marker).await);
             }
             if let Answers::Recorded(answers) = &target.answers {
@@ -55,7 +58,7 @@ pub async fn inspect<'a>(
                 continue;
             }
             let side = Side::new(&asking, target, &task.prompt, &task.dataset);
-            if let Some(last) = stored(&in_last_run, position, Stored::new) {
+            if let Some(last) = last_run.map(|(lineup, last)| Stored::new(lineup, last.run)) {
                 let asked = last.trials(row).first().map(|trial| trial.calls[0].fingerprint);
                 let is_current = side.fingerprint(&Job::first(row)).is_none_or(|now| Some(now) == asked);
                 let title = if is_current {
@@ -90,22 +93,16 @@ fn without_live_judge(metric: &Metric) -> Metric {
     metric
 }
 
-fn stored<'a>(
-    lineup: &'a Option<Lineup<'a>>,
-    target: usize,
-    side: fn(&'a Lineup<'a>, &'a crate::results::Run) -> Stored<'a>,
-) -> Option<Stored<'a>> {
-    let lineup = lineup.as_ref()?;
-    Some(side(lineup, lineup.partners[target]?.run))
-}
-
-/// A retest's judge was asked on an occasion of its own, so its stored opinions are taken as they are.
+/// A retest's judge was asked on an occasion of its own, and one that gave no score left no reply. Those trials are taken as they are.
 async fn recall(stored: &Stored<'_>, row: usize, marker: &Marker<'_>) -> Vec<Shown> {
     let trials = stored.trials(row);
     let jobs = trials.iter().map(|trial| Job::unsalted(row, trial.draw)).collect();
     let mut shown = show(jobs, stored, marker, &super::options::unobserved()).await;
     for (Shown { trial, .. }, before) in shown.iter_mut().zip(trials) {
-        if !before.is_first() && before.aides.is_some() && before.scores.len() == trial.scores.len() {
+        if (!before.is_first() || before.unjudged().is_some())
+            && before.aides.is_some()
+            && before.scores.len() == trial.scores.len()
+        {
             *trial = Trial { row, ..before.clone() };
         }
     }

@@ -151,17 +151,17 @@ pub async fn compare(
     Ok((results, report))
 }
 
-fn line_up<'a>(baseline: Option<&'a Results>, results: &Results) -> Vec<Option<Lineup<'a>>> {
-    (0..results.tasks.len()).map(|task| Lineup::find(baseline?, results, task)).collect()
+fn line_up<'a>(baseline: Option<&'a Results>, results: &Results) -> Vec<Lineup<'a>> {
+    baseline.map(|baseline| Lineup::all(baseline, results)).unwrap_or_default()
 }
 
 /// Keeps with the results what an export says of the comparison.
-fn note_comparison(results: &mut Results, lineups: &[Option<Lineup>], report: &Report) {
+fn note_comparison(results: &mut Results, lineups: &[Lineup], report: &Report) {
     results.report = serde_json::value::to_raw_value(report).ok();
-    for (task, lineup) in results.tasks.iter_mut().zip(lineups) {
+    for (position, task) in results.tasks.iter_mut().enumerate() {
         for (at, run) in task.runs.iter_mut().enumerate() {
             let lacks = |&row: &usize| trials_of(&run.base_trials, row).is_empty();
-            run.base = lineup.as_ref().and_then(|lineup| lineup.partners[at]).map(|partner| Base {
+            run.base = Lineup::of_target(lineups, position, at).map(|(_, partner)| Base {
                 label: partner.run.target.label.clone(),
                 lacks: (0..task.dataset.records.len()).filter(lacks).collect(),
             });

@@ -88,7 +88,10 @@ impl Reporter<'_> {
             counts.push(format!("{} {verb}", count(ids.len(), "row")));
             lines.push(Text(format!(
                 "Rows {verb}: {}.{remark}",
-                some_of(ids.iter().map(|id| code(id)), MOST_IDS)
+                some_of(
+                    ids.iter().collect::<indexmap::IndexSet<_>>().into_iter().map(|id| code(id)),
+                    MOST_IDS
+                )
             )));
         }
         let new_rows = self.rows_where(|subject| {

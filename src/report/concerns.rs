@@ -39,8 +39,7 @@ impl Reporter<'_> {
                 )
             }
             Concern::NothingScored { score } => {
-                let detail =
-                    "Check that the target reports what the metric needs, such as its usage or cost.";
+                let detail = "Check that its columns hold values, and that the target reports any usage or cost that it needs.";
                 Cause::new(format!("{} could score no row", self.name_of(&scores[*score])), detail.to_owned())
             }
             Concern::OutOfBounds { score, bound } => {
@@ -59,33 +58,38 @@ impl Reporter<'_> {
                 ),
                 format!("The answers of {base} got a score there, and these are excluded or get none."),
             ),
-            Concern::FewRowsPair { paired, of } => Cause::new(
+            Concern::FewRowsPair { task, paired, of } => Cause::new(
                 format!(
-                    "only {} of the {} of {base} are still in the data",
+                    "only {} of the {} of {base} are still in the data{}",
                     thousands(*paired),
-                    count(*of, "row")
+                    count(*of, "row"),
+                    self.on_task(*task)
                 ),
                 "The rest were removed, rewritten or left without a label, so the evaluation itself is a \
                  new one."
                     .to_owned(),
             ),
-            Concern::RowsRemoved { rows, wrong } => Cause::new(
+            Concern::RowsRemoved { task, rows, wrong } => Cause::new(
                 match wrong {
-                    0 => format!("{} removed from the data", count(*rows, "row")),
+                    0 => format!("{} removed from the data", count(*rows, "row") + &self.on_task(*task)),
                     _ if wrong == rows => {
-                        format!("{} removed from the data that {base} got wrong", count(*rows, "row"))
+                        format!(
+                            "{} removed from the data that {base} got wrong",
+                            count(*rows, "row") + &self.on_task(*task)
+                        )
                     }
                     _ => format!(
                         "{} removed from the data, of which {base} got {wrong} wrong",
-                        count(*rows, "row")
+                        count(*rows, "row") + &self.on_task(*task)
                     ),
                 },
                 "A row counts as removed if its input was edited or its label emptied. Both sides are \
                  scored on the same rows, so this is no gain."
                     .to_owned(),
             ),
-            Concern::Removed { kind, name } => {
-                Cause::new(format!("the {kind} {} is no longer checked", code(name)), None)
+            Concern::Removed { kind, name, task } => {
+                let task = task.map(|task| self.on_task(task)).unwrap_or_default();
+                Cause::new(format!("the {kind} {} is no longer checked{task}", code(name)), None)
             }
             Concern::LooserGate(keys) => Cause::new(
                 format!("the gate was loosened: {}", some_of(keys.iter().map(|key| code(key)), 5)),
@@ -101,8 +105,7 @@ impl Reporter<'_> {
                         word(&score.metric)
                     ),
                     format!(
-                        "Both the requests and the scoring changed, so the new scoring may be unfair to the \
-                         answers of {base}."
+                        "The scoring changed, and it may be mistaken, or unfair to the answers of {base}."
                     ),
                 )
             }
@@ -130,7 +133,7 @@ impl Reporter<'_> {
                     count(*rows, "row"),
                     self.of_model(&self.assessment.subjects[*subject])
                 ),
-                "No gated metric counts such a row: see `count_failed`.".to_owned(),
+                "`count_failed: false` leaves them out of the score.".to_owned(),
             ),
             Concern::BaseNotEvaluated(label) => Cause::new(
                 format!("{} was not compared with {base}", code(label)),

@@ -73,6 +73,9 @@ impl Reporter<'_> {
             return Some(format!("{name} {fell} {size} in {}: {broke} of its {rows} broke", code(slice)));
         }
         let broke = self.broken_rows(whole, None);
+        if score.scale == Scale::Loss && score.delta? <= 0.0 {
+            return Some(format!("{} broke on {name}{swap}", count(broke, "row")));
+        }
         let culprit = worst_slice.filter(|slice| slice.status == Status::Regressed).and_then(|slice| {
             let share = match self.broken_rows(whole, Some(slice)) {
                 all if all >= broke => "all".to_owned(),

@@ -22,6 +22,8 @@ pub fn p_value(p_value: f64) -> String {
     if p_value < 0.001 { "< 0.001".into() } else { format!("{p_value:.3}") }
 }
 
+pub const TITLE: &str = "The models against each other";
+
 impl Reporter<'_> {
     pub(super) fn standings_fold(&self) -> Option<Fold> {
         let (results, differences) = (self.assessment.results, &self.assessment.differences);
@@ -52,6 +54,6 @@ impl Reporter<'_> {
         };
         table.rows = differences.iter().map(line).collect();
         let lines = vec![Text(results.statistics.method() + " They do not change the verdict.")];
-        Some(Fold { title: "The models against each other".into(), lines, table, ..Fold::default() })
+        Some(Fold { title: TITLE.into(), lines, table, ..Fold::default() })
     }
 }

@@ -15,6 +15,15 @@ impl Reporter<'_> {
         self.assessment.results.tasks.len() > 1
     }
 
+    /// ` on task`, where the report has several.
+    pub(super) fn on_task(&self, task: usize) -> String {
+        if self.is_suite() {
+            format!(" on {}", code(&self.assessment.results.tasks[task].key))
+        } else {
+            String::new()
+        }
+    }
+
     /// Each task's worst score, worst first. That may be one of its slices.
     pub(super) fn task_table(&self) -> Table {
         let breaks_rule = |score: &Score| {

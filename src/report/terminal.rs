@@ -15,7 +15,10 @@ pub fn render(view: &View) -> String {
     for fold in view.folds.iter().filter(|fold| fold.title != super::scores::SLICES_TITLE) {
         match fold.table.rows.is_empty() && fold.diff.is_empty() {
             true => parts.extend(fold.lines.iter().map(|line| format!("· {}", line.plain()))),
-            false => parts.push(format!("· {}", fold.title)),
+            false if fold.title == super::standings::TITLE => {
+                parts.extend([fold.title.clone(), table(&fold.table)])
+            }
+            false => parts.push(format!("· {} (in report.md)", fold.title)),
         }
     }
     parts.extend([view.advice.plain(), view.footer.plain()].into_iter().filter(|line| !line.is_empty()));

@@ -2,13 +2,13 @@
 
 use super::evidence::{self, Shortfall};
 use super::gate::{NOTICEABLE_DROP, Status};
-use super::{Lineup, Ruling, Score, Subject, Verdict, loosening, policy};
+use super::{Ruling, Score, Subject, Verdict};
 use crate::config::GateSettings;
 use crate::metric::Scale;
-use crate::results::{Draw, Results, TaskResults, Trial, trials_of};
+use crate::results::{Draw, Trial, trials_of};
 use crate::stats::EPSILON;
 
-/// A reason for a verdict. A `subject` or `score` is a position in the assessment's list of those.
+/// A reason for a verdict. A `subject`, `score` or `task` is a position in the assessment's list of those.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Concern {
     /// The run stopped early, for this reason.
@@ -41,6 +41,8 @@ pub enum Concern {
     BrokenRule(Ruling),
     /// Under half of the baseline's rows pair up, so the comparison says little.
     FewRowsPair {
+        /// Whose rows.
+        task: usize,
         /// How many pair up.
         paired: usize,
         /// How many the baseline has.
@@ -48,6 +50,8 @@ pub enum Concern {
     },
     /// Rows of the baseline are gone, rewritten, or no longer scored.
     RowsRemoved {
+        /// Whose rows.
+        task: usize,
         /// How many.
         rows: usize,
         /// How many of those the baseline got wrong.
@@ -59,6 +63,8 @@ pub enum Concern {
         kind: &'static str,
         /// Its name.
         name: String,
+        /// The task that it belonged to.
+        task: Option<usize>,
     },
     /// These settings now let more through.
     LooserGate(Vec<String>),
@@ -207,7 +213,7 @@ pub(super) fn about_uncompared_rows(subjects: &[Subject]) -> Vec<Concern> {
         let rows = (0..task.dataset.records.len()).filter(lost_score).filter(is_judged).count();
         concerns.extend((rows > 0).then_some(Concern::NewlyUnscored { subject, rows }));
 
-        if !quality().any(|(_, metric)| metric.spec.common.count_failed && metric.scale != Scale::Loss) {
+        if !quality().any(|(_, metric)| metric.spec.common.count_failed) {
             let failed =
                 run.trials.iter().filter(|trial| trial.draw == Draw::default() && trial.failure().is_some());
             let rows = failed.filter(|trial| base_answered(trial.row)).count();
@@ -215,64 +221,6 @@ pub(super) fn about_uncompared_rows(subjects: &[Subject]) -> Vec<Concern> {
         }
     }
     concerns
-}
-
-/// What the baseline checked and this run does not.
-pub(super) fn about_coverage(
-    results: &Results,
-    baseline: &Results,
-    lineups: &[Option<Lineup>],
-) -> Vec<Concern> {
-    let gone = baseline
-        .tasks
-        .iter()
-        .filter(|base| lineups.iter().flatten().all(|lineup| lineup.base.key != base.key));
-    let mut concerns: Vec<_> =
-        gone.map(|base| Concern::Removed { kind: "task", name: base.key.clone() }).collect();
-    let mut loosened = loosening::of_gate(&baseline.gate, &results.gate);
-    for (task, lineup) in
-        results.tasks.iter().zip(lineups).filter_map(|(task, lineup)| Some((task, lineup.as_ref()?)))
-    {
-        concerns.extend(about_rows(task, lineup));
-        let metrics =
-            lineup.base.metrics.iter().filter(|old| task.metrics.iter().all(|new| new.label != old.label));
-        concerns.extend(metrics.map(|old| Concern::Removed { kind: "metric", name: old.label.clone() }));
-        let is_compared = |label: &String| {
-            lineup.partners.iter().flatten().any(|partner| partner.run.target.label == *label)
-        };
-        let targets =
-            lineup.base.runs.iter().map(|run| &run.target.label).filter(|label| !is_compared(label));
-        concerns.extend(targets.map(|label| Concern::Removed { kind: "model", name: label.clone() }));
-        loosened.extend(loosening::of_task(lineup, task, &baseline.gate, &results.gate));
-    }
-    loosened.extend(policy::loosened(baseline, results));
-    concerns.extend((!loosened.is_empty()).then_some(Concern::LooserGate(loosened)));
-    concerns
-}
-
-fn about_rows(task: &TaskResults, lineup: &Lineup) -> Option<Concern> {
-    let is_labelled =
-        |record: &crate::data::Record| record.expected.iter().any(|answers| !answers.is_empty());
-    // Emptying a row's expected answer takes it out of the score as surely as deleting it does.
-    let unlabelled =
-        lineup.records(&task.dataset).filter(|(_, old, new)| is_labelled(old) && !is_labelled(new));
-    let unlabelled = unlabelled.filter(|_| !task.dataset.layout.answer_keys.is_empty());
-    let lost: Vec<usize> = unlabelled
-        .filter_map(|(row, ..)| lineup.base_rows[row])
-        .chain(lineup.removed.iter().copied())
-        .collect();
-    let of = lineup.base.dataset.records.len();
-    if 2 * lost.len() > of {
-        return Some(Concern::FewRowsPair { paired: of - lost.len(), of });
-    }
-    let metrics = lineup.base.scorers().unwrap_or_default();
-    let quality = metrics.iter().enumerate().find(|(_, metric)| metric.scale == Scale::Share);
-    let was_wrong = |&&row: &&usize| {
-        let mut runs = lineup.base.runs.iter();
-        quality.is_some_and(|(at, metric)| runs.any(|run| evidence::is_wrong(&run.trials, row, at, metric)))
-    };
-    (!lost.is_empty())
-        .then(|| Concern::RowsRemoved { rows: lost.len(), wrong: lost.iter().filter(was_wrong).count() })
 }
 
 fn broken_bound(subjects: &[Subject], score: &Score, value: f64) -> Option<f64> {

@@ -37,12 +37,15 @@ pub fn of_task(
         let Some(old) = lineup.base.metrics.iter().find(|old| old.label == metric.label) else {
             continue;
         };
+        let [was_rising, is_rising] =
+            [old, metric].map(|spec| spec.options.get("higher_is_better").is_none_or(|value| value == true));
         let (old, new) = (&old.common, &metric.common);
         let tolerances = (old.tolerance.or(old_gate.tolerance), new.tolerance.or(new_gate.tolerance));
         keys.extend(named(
             &metric.label,
             [
                 ("gate", old.gate && !new.gate),
+                ("higher_is_better", was_rising != is_rising),
                 ("count_failed", old.count_failed && !new.count_failed),
                 ("tolerance", old.tolerance != new.tolerance && allows_more(tolerances.0, tolerances.1)),
                 ("min", old.min.is_some_and(|old| new.min.is_none_or(|new| new < old))),

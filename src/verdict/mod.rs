@@ -2,6 +2,7 @@
 
 mod accept;
 mod concern;
+mod coverage;
 pub mod evidence;
 pub mod gate;
 mod loosening;
@@ -149,7 +150,7 @@ impl<'a> Assessment<'a> {
     pub fn new(
         results: &'a Results,
         baseline: Option<&'a Results>,
-        lineups: &[Option<Lineup>],
+        lineups: &[Lineup],
         subjects: Vec<Subject<'a>>,
         circumstances: Circumstances,
     ) -> Self {
@@ -166,9 +167,8 @@ impl<'a> Assessment<'a> {
         let mut concerns: Vec<Concern> = circumstances.stopped.map(Concern::Stopped).into_iter().collect();
         concerns.extend(concern::about_reach(&subjects, &scores, &results.gate));
         concerns.extend(concern::about_scores(&subjects, &scores, &results.gate));
-        concerns.extend(
-            covered.into_iter().flat_map(|baseline| concern::about_coverage(results, baseline, lineups)),
-        );
+        concerns
+            .extend(covered.into_iter().flat_map(|baseline| coverage::concerns(results, baseline, lineups)));
         let rulings = policy::rulings(results, &subjects, &scores);
         for concern in policy::concerns(&rulings, results, &subjects, &scores) {
             // Several rules may hang on the same unreached rows.

@@ -119,7 +119,9 @@ impl Score {
         let is_share = metric.scale == Scale::Share;
         let weighed = shared.iter().filter_map(|&row| series.pairs_for(self.slice.is_some())[row].as_ref());
         let changes: Moments = weighed.map(|pair| -pair.gap() * series.unit).collect();
-        self.baseline = first_score(&run.base_trials, &shared, at, metric);
+        let is_scored = |row: &&usize| first_tallies(&run.trials, **row, at).next().is_some();
+        let scored: Vec<usize> = shared.iter().filter(is_scored).copied().collect();
+        self.baseline = first_score(&run.base_trials, &scored, at, metric);
         self.delta = first_score(&run.trials, &shared, at, metric)
             .zip(self.baseline)
             .map(|(value, baseline)| value - baseline);
@@ -127,13 +129,15 @@ impl Score {
         // The rows' changes add up to the change of a score that is no mean only roughly, and in a slice not at all.
         let has_interval =
             metric.scorer().aggregate().is_none() || (series.weighed.is_some() && self.slice.is_none());
+        let has_interval = has_interval && scored.len() == shared.len();
         let shift =
             self.delta.filter(|_| series.weighed.is_some()).map_or(0.0, |delta| delta - changes.mean());
         let interval = changes.interval(CONFIDENCE).filter(|_| has_interval);
         self.interval = interval.map(|(low, high)| (bounded(low + shift), bounded(high + shift)));
         self.shared_rows = shared.len();
-        self.broke = (!series.is_spend).then(|| gaps().filter(|&gap| gap > EPSILON).count());
-        self.fixed = (!series.is_spend).then(|| gaps().filter(|&gap| gap < -EPSILON).count());
+        let has_rows = !series.is_spend && metric.aggregator().adds_up();
+        self.broke = has_rows.then(|| gaps().filter(|&gap| gap > EPSILON).count());
+        self.fixed = has_rows.then(|| gaps().filter(|&gap| gap < -EPSILON).count());
         self.status = finding.status;
         if is_share && self.slice.is_none() {
             self.stored_baseline = stored_baseline(run, comparison, at, metric, &shared);
@@ -191,6 +195,9 @@ fn stored_baseline<'a>(
                 && stored(&[base_row])? > first_score(&run.base_trials, &[row], at, metric)? + EPSILON,
         )
     };
-    shared.iter().find(|row| is_marked_down(row) == Some(true))?;
+    // Scoring that gives every answer nothing is more likely a mistake than a correction.
+    let is_blind = first_score(&run.base_trials, shared, at, metric) == Some(0.0)
+        && lineup.base.metrics[stored_at] != metric.spec;
+    shared.iter().find(|row| is_blind || is_marked_down(row) == Some(true))?;
     stored(&shared.iter().filter_map(|&row| lineup.base_rows[row]).collect::<Vec<_>>())
 }

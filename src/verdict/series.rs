@@ -29,7 +29,17 @@ pub fn of(run: &Run, rows: usize, at: usize, metric: &Metric, gate: &GateSetting
     // An answer that was reused from the baseline has no time of its own.
     let has_no_time =
         |sides: &Sides| metric.scale == Scale::Seconds && is_reused(sides.candidate, sides.base);
-    let pair = |row| Some(sides(row)).filter(|sides| !has_no_time(sides))?.pair(own_score);
+    let pair = |row| {
+        let sides = Some(sides(row)).filter(|sides| !has_no_time(sides))?;
+        // Where less is better there is no worst score to give a failed row, so it counts as one whole row lost.
+        let failed = |round: &[Trial]| {
+            let is_lost = metric.scale == Scale::Loss
+                && options.count_failed
+                && round.iter().all(|trial| trial.failure().is_some());
+            Some(own_score(sides.firsts()[0]).filter(|_| is_lost)? - 1.0)
+        };
+        sides.pair(|round| own_score(round).or_else(|| failed(round)))
+    };
     let pairs: Vec<Option<Pair>> = (0..rows).map(pair).collect();
 
     let weighed = metric.scorer().aggregate().filter(|aggregate| aggregate.adds_up()).map(|aggregate| {

@@ -142,4 +142,10 @@ fn a_reproducibility_file_runs_where_it_was_written_and_notices_other_data() {
     assert!(model.take().is_empty() && !outcome.log.contains("warning"), "{}", outcome.log);
     project.write("tickets.csv", triage::data(0..151));
     assert_holds(&project.run("run kept/base/report.yaml").log, &["warning: tickets.csv differs"]);
+
+    project.run("run --export yaml");
+    ["tickets.csv", ".eval/report.yaml"].iter().for_each(|name| {
+        project.write(&format!("x/y/{}", name.trim_start_matches(".eval/")), project.read(name))
+    });
+    assert_holds(&project.run("validate x/y/report.yaml").log, &["rows of x/y/tickets.csv"]);
 }

@@ -88,6 +88,28 @@ fn own_metrics_score_and_are_gated_in_their_own_direction() {
 }
 
 #[test]
+fn a_crash_counts_against_a_score_in_which_less_is_better() {
+    let project = project(
+        "def answer(context):\n    return context",
+        "metrics: [{name: python, python: 'score:of', higher_is_better: false}]",
+    );
+    project.write("score.py", "def of(answer):\n    return len(answer)");
+    project.store_baseline();
+    project.edit("app/rag.py", "return context", "assert '1' not in context\n    return context");
+    project.against_baseline().expect(1, "failed").says(&["3 rows broke on python"]);
+}
+
+#[test]
+fn a_functions_own_file_counts_though_depends_on_leaves_it_out() {
+    let project = project("def answer(context):\n    return context[4:]", "");
+    project.edit("eval.yaml", "concurrency: 1", "depends_on: [data.csv]");
+    project.store_baseline();
+    assert_eq!(project.against_baseline().report["requests"]["sent"], 0);
+    project.edit("app/rag.py", "[4:]", "");
+    project.against_baseline().expect(1, "failed");
+}
+
+#[test]
 fn a_metric_that_crashes_or_is_out_of_range_is_never_a_score() {
     for (body, cause) in [
         ("return 1 / 0", "ZeroDivisionError"),

@@ -113,3 +113,25 @@ fn a_wrong_template_is_refused_before_any_request() {
         project.run("run").refused(&["models[0]", words]);
     }
 }
+
+#[test]
+fn a_404_or_403_for_one_row_fails_that_row_alone() {
+    for status in [403, 404] {
+        let project = project(20, move |request| {
+            if request.json()["q"] == "q15" { Response::bytes(status, "No") } else { echo(&request) }
+        });
+        assert_eq!(project.run("run").expect(0, "no_baseline").score()["value"], 0.95);
+    }
+}
+
+#[test]
+fn a_key_in_the_query_after_a_variable_is_in_no_output() {
+    let project = project(2, |request| Response::bytes(422, request.parameter("key")));
+    project.edit("eval.yaml", "$APP/ask", "'$APP/ask?key=query-0123456789'");
+    let outcome = project.run("run --export yaml").says(&["[secret]"]);
+    assert!(
+        ![outcome.log, project.read(".eval/results.json"), project.read(".eval/report.yaml")]
+            .concat()
+            .contains("query-01")
+    );
+}

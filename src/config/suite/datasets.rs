@@ -103,7 +103,10 @@ impl<'a> Suite<'a, '_> {
                 encoding: node.optional("encoding")?,
             };
             let (bytes, spec) = read_data_file(source, node, "file_path", spec)?;
-            return Table::read(bytes, &spec);
+            let mut table = Table::read(bytes, &spec)?;
+            // In Jinja, any text is greater than any number.
+            table.infer_numbers();
+            return Ok(table);
         }
         let folder =
             tidy(&node.folder("directory_path").join(node.required("directory_path")?.parse::<String>()?));

@@ -29,6 +29,10 @@ const TYPES: [&str; 10] = [
 pub fn fill_config(node: &Node, values: &Values) -> Result<Value> {
     fill(node, false, &|scope, name, _| match scope {
         "config" => look_up(values, "config", name).map(|value| Some(value.clone())),
+        "secrets" => Ok(None),
+        _ if ["config", "secrets"].iter().any(|known| strsim::osa_distance(scope, known) <= 2) => {
+            Err(format!("there is no `{scope}` to fill this from. {}", suggest(scope, ["config", "secrets"])))
+        }
         _ => Ok(None),
     })
 }

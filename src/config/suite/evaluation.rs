@@ -98,6 +98,7 @@ impl Suite<'_, '_> {
     }
 
     /// Specifications that set a task up alike are one task on several models, under that task's key.
+    /// Where a task is run in several ways, those that set it up go by a specification's key.
     fn specified<'n>(&self, evaluation: &Node<'n>, tasks: &Entities<'n>) -> Result<Vec<Group<'n>>> {
         check_entity(evaluation, &["task_specifications", "config_spec"])?;
         let key = |node: &Node| {
@@ -122,10 +123,8 @@ impl Suite<'_, '_> {
             let (task_key, task) = tasks.find(&node.required("task_key")?)?;
             let model = self.model_nodes.find(&node.required("model_key")?)?.0.clone();
             let set_up = json!(SET_UP.map(|key| &node.value[key])).to_string();
-            let is_first = groups.keys().all(|(other, _)| *other != task_key);
-            let key_of_group = if is_first { task_key } else { &key }.clone();
             let group = groups.entry((task_key, set_up)).or_insert_with(|| Group {
-                key: key_of_group,
+                key: task_key.clone(),
                 task: task.clone(),
                 set_up: node.clone(),
                 models: None,
@@ -139,7 +138,19 @@ impl Suite<'_, '_> {
             }
             models.push((key, model));
         }
-        let groups: Vec<Group> = groups.into_values().collect();
+        let mut groups: Vec<Group> = groups.into_values().collect();
+        let keys: Vec<String> = groups.iter().map(|group| group.key.clone()).collect();
+        for group in &mut groups {
+            let has_rival = keys.iter().filter(|key| **key == group.key).count() > 1;
+            let own = group
+                .models
+                .iter()
+                .flatten()
+                .map(|(key, _)| key)
+                .min()
+                .filter(|_| has_rival && SET_UP.iter().any(|key| group.set_up.get(key).is_some()));
+            group.key = own.unwrap_or(&group.key).clone();
+        }
         let set_ups: Vec<Node> = groups.iter().map(|group| group.set_up.clone()).collect();
         crate::config::checks::check_distinct(
             &set_ups,

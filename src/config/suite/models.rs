@@ -13,7 +13,7 @@ use crate::config::document::Node;
 use crate::config::service::{self, Protocol};
 use crate::config::targets::{self, Entry};
 use crate::error::Result;
-use crate::jinja::Template;
+use crate::jinja::{self, Template};
 use crate::text::json_text;
 
 const CHAT: &str = "latticeflow$openai_chat_completion";
@@ -186,6 +186,16 @@ pub fn adapter(node: &Node) -> Result<(Template, Template, Value)> {
         template("process_input", &["input", "model_info"])?,
         template("process_output", &Service::OF_RESPONSE)?,
     );
+    // Other fields may come from a generic input.
+    let is_typo = |name: &&str| {
+        *name != "messages" && strsim::osa_distance(name, "messages") == 1 && *name != "message"
+    };
+    if let Some(name) = jinja::fields_of(&input.1, "input").flatten().find(is_typo) {
+        return Err(node.error_at(
+            "process_input",
+            format!("`input.{name}` is undefined. Did you mean `input.messages`?"),
+        ));
+    }
     Ok((input.0, output.0, json!([input.1, output.1])))
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::Suite;
 use super::entities::{self, check_entity};
-use super::task::Templates;
+use super::task::{Templates, reads_reply};
 use crate::call::{Program, Target};
 use crate::config::document::Node;
 use crate::config::metrics::check_bounds;
@@ -114,6 +114,7 @@ impl Suite<'_, '_> {
             {
                 templates.note(&template)?;
             }
+            check_sees_answer(&node)?;
             let (grader, judge): (GraderSpec, _) = (node.parse()?, self.judge(&node)?);
             let scorer = node.optional("key")?.unwrap_or_else(|| kind.to_owned());
             let usual = json!({"type": if kind == "labeler_via_model" { "frequency" } else { "mean" }, "name": scorer});
@@ -201,6 +202,19 @@ impl Suite<'_, '_> {
             program::target("python".into(), identity, scorer.subfolder("compute_scores_snippet"), program);
         self.reader.with_limits(scorer, target, Defaults::default()).map(Some)
     }
+}
+
+/// A scorer that is blind to the answer would give both sides of a comparison the same score.
+fn check_sees_answer(scorer: &Node) -> Result<()> {
+    let sees_it = |key: &&str| scorer.value[key].as_str().is_some_and(reads_reply);
+    let blind = match (scorer.get("value"), scorer.get("user_prompt")) {
+        (Some(_), _) => Some("value").filter(|key| !sees_it(key)),
+        (_, Some(_)) => Some("user_prompt").filter(|key| !sees_it(key) && !sees_it(&"system_prompt")),
+        _ => None,
+    };
+    blind.map_or(Ok(()), |key| {
+        Err(scorer.error_at(key, "this does not hold the answer. Add {{ trace.get_last_assistant_text() }}"))
+    })
 }
 
 fn exclusion<'n>(node: &Node<'n>, templates: &mut Templates<'n>) -> Result<FilterSpec> {

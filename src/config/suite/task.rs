@@ -56,6 +56,24 @@ impl<'n> Templates<'n> {
     fn columns<'t>(&self, table: &'t Table) -> Result<IndexSet<&'t String>> {
         let mut used = IndexSet::new();
         for (node, source, _) in &self.0 {
+            let texts = || {
+                jinja::pieces(source)
+                    .filter(|(_, is_tag)| !is_tag)
+                    .map(|(text, _)| text)
+                    .filter(|text| text.contains('{'))
+            };
+            if let Some(column) = table
+                .columns()
+                .iter()
+                .find(|column| texts().any(|text| text.contains(&format!("{{{column}}}"))))
+            {
+                return Err(node.error_at(
+                    "",
+                    format!(
+                        "{{{column}}} would stay as it is in a template. Write {{{{ sample.{column} }}}}"
+                    ),
+                ));
+            }
             for name in jinja::fields_of(source, "sample") {
                 match name.map(|name| table.columns().iter().find(|column| *column == name).ok_or(name)) {
                     Some(Ok(column)) => used.extend([column]),
@@ -82,8 +100,7 @@ impl<'n> Templates<'n> {
     fn try_on(&self, dataset: &Dataset) -> Result<()> {
         let conversation = [Role::User, Role::Assistant].map(|role| Message::new(role, "1"));
         for (node, source, template) in &self.0 {
-            let reads_reply =
-                VARIABLES[1..].iter().any(|name| jinja::fields_of(source, name).next().is_some());
+            let reads_reply = reads_reply(source);
             let has_only_lookups =
                 jinja::pieces(source).all(|(piece, is_tag)| !is_tag || plain_column(piece).is_some());
             for record in dataset.records.iter().take(if has_only_lookups { 1 } else { usize::MAX }) {
@@ -97,6 +114,11 @@ impl<'n> Templates<'n> {
         }
         Ok(())
     }
+}
+
+/// Whether a template looks at the conversation.
+pub fn reads_reply(source: &str) -> bool {
+    VARIABLES[1..].iter().any(|name| jinja::fields_of(source, name).next().is_some())
 }
 
 fn in_row(error: Error, dataset: &Dataset, record: &Record) -> Error {

@@ -13,10 +13,10 @@ use super::{Aggregate, Definition, Recipe, References, Rows, Sample, Scale, Scor
 use crate::call::Request;
 use crate::data::Layout;
 use crate::error::{Error, Result};
-use crate::generate::{Filter, FilterSpec};
+use crate::generate::{Filter, FilterSpec, Row};
 use crate::jinja::Template;
 use crate::solver::{VARIABLES, all_columns, variables};
-use crate::text::suggest;
+use crate::text::{json_text, suggest};
 use grader::Grader;
 use summary::Summary;
 
@@ -56,12 +56,19 @@ impl SuiteMetric {
         };
         let columns = || layout.fields().chain(&layout.answer_keys).map(String::as_str);
         let is_label = own == "label";
+        let labels = if is_label { self.grader.labels()? } else { vec!["true".into(), "false".into()] };
+        let gives = |answer: &str| labels.iter().any(|label| label.eq_ignore_ascii_case(answer));
         let problem = match (&self.summary, self.summary.field(), self.summary.truth()) {
             (_, Some(field), _) if field != own => {
                 format!("this scorer gives no field `{field}`. It gives `{own}`")
             }
             (_, _, Some(truth)) if !columns().any(|column| column == truth) => {
                 format!("there is no column `{truth}`. {}", suggest(truth, columns()))
+            }
+            (SummarySpec::Binary { positive_answer: Some(positive), .. }, ..)
+                if !gives(&json_text(positive)) =>
+            {
+                format!("this scorer never gives {positive}. Correct `positive_answer`")
             }
             (SummarySpec::WeightedAverage { weights, .. }, ..) => {
                 match self.grader.labels()?.into_iter().find(|label| is_label && !weights.contains_key(label))
@@ -157,7 +164,13 @@ impl Scorer for Graded {
 
     fn objection(&self, opinion: &str) -> Option<String> {
         let fields = self.grader.read(opinion);
-        let tally = |fields| match self.summary.value(&fields)? {
+        let is_column =
+            |name: &&str| self.layout.fields().chain(&self.layout.answer_keys).any(|column| column == name);
+        let truth = self.summary.spec.truth().filter(|name| !is_column(name));
+        let tally = |fields: Row| match self.summary.value(&fields)? {
+            _ if let Some(name) = truth.filter(|name| !fields.contains_key(*name)) => {
+                Err(format!("`{name}` is neither a column nor one of its fields"))
+            }
             serde_json::Value::Null => Ok(()),
             value => self.summary.tally(Some(value), None).map(drop),
         };

@@ -24,6 +24,9 @@ fn what_is_wrong_is_named_with_its_place_before_any_request() {
         ("{{ sample.input }}", "Hello", &["same request"]),
         ("{{ sample.input }}", "<< config.tone >>", &["`config.tone` has no value"]),
         ("{{ sample.input }}", "<< secrets.KEY >>", &["only in an `api_key` or a header"]),
+        ("{{ sample.input }}", "<< confg.tone >>", &["Did you mean `config`?"]),
+        ("{{ sample.expected_output }}", "{expected_output}", &["Write {{ sample.expected_output }}"]),
+        ("string_equals,", "string_equals, value: '{{ sample.input }}',", &["does not hold the answer"]),
         (
             "string_equals",
             "rag_checker",

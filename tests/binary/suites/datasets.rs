@@ -24,6 +24,7 @@ fn each_filter_keeps_the_same_rows_of_a_spreadsheet_and_of_json() {
         ("op: less_or_equal, expression: sample.n, value: 9", "a,b"),
         ("op: in, expression: sample.n, values: [1, 10]", "a,c"),
         ("op: not_in, expression: sample.input, values: [a]", "b,c"),
+        ("op: is_true, expression: sample.n > 9", "c"),
         ("op: exists, expression: sample.note", "a"),
         ("op: not_exists, expression: sample.note", "b,c"),
         ("op: is_true, expression: sample.hard", "c"),

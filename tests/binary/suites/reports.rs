@@ -128,3 +128,77 @@ fn the_example_runs_and_meets_its_policy() {
         "none broken",
     ]);
 }
+
+fn harmable() -> Model {
+    Model::start(|ask| {
+        say(if ask.user.contains("Harm") { "no" } else { ask.user.rsplit(' ').next().unwrap() })
+    })
+}
+
+#[test]
+fn a_specification_keeps_its_baseline_however_it_is_set_up_or_moved() {
+    let (first, second) =
+        ("{key: one, task_key: t, model_key: m}", "{key: two, task_key: t, model_key: judge}");
+    let project = suite(
+        &harmable(),
+        10,
+        "",
+        &format!("config: {{style: ''}}\nevaluation: {{task_specifications: [{first}, {second}]}}"),
+    );
+    project.edit("eval.yaml", "'{{ sample.input }}", "'<< config.style >> {{ sample.input }}");
+    project.store_baseline();
+    let harmed = second.replace('}', ", task_config: {style: Harm}}");
+    project.edit("eval.yaml", second, &harmed);
+    assert!(
+        !project
+            .against_baseline()
+            .expect(1, "failed")
+            .says(&["of `judge` on `two` fell"])
+            .markdown
+            .contains("no longer")
+    );
+
+    project.store_baseline();
+    project.edit("eval.yaml", &format!("{first}, {harmed}"), &format!("{harmed}, {first}"));
+    assert_eq!(project.against_baseline().expect(0, "passed").report["requests"]["sent"], 0);
+    project.edit("eval.yaml", &harmed, second);
+    project.against_baseline().expect(0, "passed").says(&["of `judge` rose"]);
+}
+
+#[test]
+fn tasks_on_one_dataset_that_are_renamed_together_each_meet_their_own_past() {
+    let project = Project::of_echoes(&harmable(), 10);
+    let configure = |tasks: [(&str, &str); 2]| {
+        let tasks = tasks.map(|(key, prompt)| {
+            format!(
+                "{{key: {key}, dataset: data.jsonl, prompt: '{prompt} {{input}}', metrics: [exact_match]}}"
+            )
+        });
+        project.write(
+            "eval.yaml",
+            format!("models: [{{id: openai/m, pinned: true}}]\ntasks: [{}]", tasks.join(", ")),
+        );
+    };
+    configure([("a", "Easy"), ("b", "Harm")]);
+    project.store_baseline();
+    configure([("y", "Harm"), ("x", "Easy")]);
+    project.against_baseline().expect(0, "passed").says(&["Nothing that the evaluation sees has changed"]);
+    configure([("y", "Harm"), ("x", "Easy Harm")]);
+    project.against_baseline().expect(1, "failed").says(&["on `x` fell"]);
+}
+
+#[test]
+fn scoring_that_goes_blind_or_turns_round_is_a_warning() {
+    for (new, words) in [
+        ("sample.expected_output }}!'", "scored by its own rules"),
+        (
+            "sample.expected_output }}', metrics: [{type: mean, name: string_equals, higher_is_better: false}]",
+            "loosened",
+        ),
+    ] {
+        let project = suite(&Model::echo(), 10, "", "");
+        project.store_baseline();
+        project.edit("eval.yaml", "sample.expected_output }}'", new);
+        project.against_baseline().expect(0, "warning").says(&[words]);
+    }
+}
