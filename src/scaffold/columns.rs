@@ -121,14 +121,15 @@ impl Columns {
             .collect()
     }
 
-    /// How many different values a column has, unless some cell is empty or more than a plain value.
+    /// How many different values a column's filled cells have, unless one is more than a plain value.
     fn distinct_values(&self, name: &str) -> Option<usize> {
         let text = |value: Value| match value {
-            Value::Null | Value::Array(_) | Value::Object(_) => None,
-            value => Some(json_text(&value).trim().to_owned()).filter(|text| !text.is_empty()),
+            Value::Array(_) | Value::Object(_) => None,
+            Value::Null => Some(String::new()),
+            value => Some(json_text(&value).trim().to_owned()),
         };
         let values: Option<HashSet<String>> = self.table.column(name).ok()?.into_iter().map(text).collect();
-        Some(values?.len())
+        Some(values?.iter().filter(|text| !text.is_empty()).count())
     }
 }
 

@@ -58,8 +58,9 @@ fn a_spreadsheet_becomes_a_config_that_runs_and_the_readmes_workflow() {
     assert_holds(&model.take()[0].system, &["- no\n- refund"]);
 
     project.edit("data/tickets.csv", "refund;de", "Refund.;de");
+    project.edit("data/tickets.csv", "T-1;It is no;no;en", "T-1;It is no;no;");
     succeeded(project.run("init data/tickets.csv --force"));
-    assert_eq!(yaml(&project, "eval.yaml")["metrics"], config["metrics"]);
+    assert_eq!(yaml(&project, "eval.yaml"), config);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_task_is_set_up_by_its_config_within_its_spec() {
     let scores = project.run("run").expect(0, "no_baseline").report["scores"].clone();
     assert_eq!(
         [0, 1].map(|at| format!("{} {} {}", scores[at]["task"], scores[at]["rows"], scores[at]["value"])),
-        ["\"t\" 2 1.0", "\"loud\" 3 0.0"]
+        ["\"t/m\" 2 1.0", "\"loud\" 3 0.0"]
     );
     assert_eq!(model.take().len(), 2 + 6);
     for (old, new, problem) in [
