@@ -9,6 +9,7 @@ mod markup;
 mod notice;
 pub(crate) mod numbers;
 mod remarks;
+mod reporter;
 mod row;
 mod rows;
 mod scores;
@@ -27,12 +28,11 @@ pub use row::{Inspection, Shown, request_in_full, row_in_full};
 pub(crate) use terminal::plain_table;
 pub use view::{Column, Fold, Table, View};
 
-use crate::results::State;
 use crate::runner::Requests;
 use crate::secrets::Scrubber;
 use crate::verdict::standings::Difference;
-use crate::verdict::{Acceptance, Assessment, Comparison, Score, Subject, Verdict};
-use rows::{Listed, Movement};
+use crate::verdict::{Acceptance, Assessment, Score, Verdict};
+use reporter::Reporter;
 
 /// The version of `report.json`'s format.
 const FORMAT: u64 = 1;
@@ -152,21 +152,7 @@ impl Report {
         presentation: &Presentation,
         scrubber: Scrubber,
     ) -> Self {
-        // The name also goes into titles, where it cannot be quoted.
-        let base = presentation
-            .base_name
-            .clone()
-            .filter(|name| markup::is_plain_word(name))
-            .unwrap_or_else(|| "the baseline".into());
-        let labels = || assessment.results.runs().map(|run| &run.target.label);
-        let has_several_models = labels().any(|label| Some(label) != labels().next());
-        let reporter = Reporter {
-            assessment,
-            presentation,
-            base,
-            has_several_models,
-            movements: rows::movements(&assessment.subjects),
-        };
+        let reporter = Reporter::new(assessment, presentation);
         let view = reporter.view(requests, took);
         let mut accepted = assessment.accepted.clone();
         accepted
@@ -209,123 +195,5 @@ impl Report {
     /// The report for a terminal or a log.
     pub fn plain(&self) -> String {
         self.scrubber.clean(&terminal::render(&self.view.trimmed(COMMENT_ROWS))).into_owned()
-    }
-}
-
-/// Builds the view. Each of its parts has a file.
-struct Reporter<'a> {
-    assessment: &'a Assessment<'a>,
-    presentation: &'a Presentation,
-    /// The baseline's name, which is safe anywhere.
-    base: String,
-    movements: Vec<(Movement, Listed)>,
-    has_several_models: bool,
-}
-
-impl Reporter<'_> {
-    fn view(&self, requests: Requests, took: Option<Duration>) -> View {
-        let verdict = self.assessment.verdict;
-        let brief = matches!(verdict, Verdict::Passed | Verdict::NoBaseline);
-        let (data_changes, data_fold) = self.data_changes().unzip();
-        let mut causes = self.causes().into_iter();
-        let (headline, detail) = match causes.next() {
-            Some(cause) if verdict == Verdict::Incomplete => {
-                (format!("Incomplete: {}", cause.what), cause.detail)
-            }
-            Some(cause) if verdict == Verdict::Accepted => {
-                (format!("Accepted: {}", cause.what), cause.detail)
-            }
-            Some(cause) => (cause.what, cause.detail),
-            None => (self.all_clear(data_changes.as_deref()), None),
-        };
-        let other_causes =
-            causes.map(|cause| format!("Also, {}. {}", cause.what, cause.detail.unwrap_or_default()));
-        let hint =
-            self.presentation.hint_if_incomplete.clone().filter(|_| self.is_incomplete()).map(|hint| hint.0);
-        let is_strict =
-            self.assessment.results.gate.strict && matches!(verdict, Verdict::Warning | Verdict::NoBaseline);
-        let strict = is_strict.then(|| "`gate.strict` is on, so this fails the build.".to_owned());
-        let partial = (self.assessment.results.state == State::Partial)
-            .then(|| "This run covers only a part of the config, so it cannot be a baseline.".to_owned());
-        let notes = self
-            .acceptance()
-            .into_iter()
-            .chain(partial)
-            .chain(detail)
-            .chain(other_causes)
-            .chain(strict)
-            .chain(hint);
-        let notes = notes.chain(self.new_model_versions());
-        let (broken, row_folds) = self.row_tables(brief);
-        let folds = self
-            .policies_fold()
-            .into_iter()
-            .chain(self.config_fold())
-            .chain(self.scores_fold())
-            .chain(row_folds)
-            .chain(data_fold)
-            .chain(self.slices_fold());
-        View {
-            verdict: verdict.name(),
-            icon: icon(verdict),
-            headline: Text(match &self.presentation.title {
-                Some(title) => format!("{}: {headline}", markup::code(title)),
-                None => headline,
-            }),
-            brief,
-            summary: self.summary(),
-            notes: notes.map(|note| Text(note.trim_end().to_owned())).collect(),
-            // The score of half a run would be taken for the score.
-            scores: if self.is_incomplete() {
-                Table::default()
-            } else if self.is_suite() {
-                self.task_table()
-            } else {
-                self.score_table()
-            },
-            broken,
-            folds: folds
-                .chain(self.standings_fold())
-                .chain(self.method_fold(brief))
-                .filter(|fold| !self.is_incomplete() || fold.title != scores::SLICES_TITLE)
-                .collect(),
-            advice: self.advice(),
-            footer: self.footer(requests, took),
-        }
-    }
-
-    /// The baseline's name over a column.
-    fn base_title(&self) -> &str {
-        self.base.trim_start_matches("the ")
-    }
-
-    fn is_incomplete(&self) -> bool {
-        self.assessment.verdict == Verdict::Incomplete
-    }
-
-    fn comparisons(&self) -> impl Iterator<Item = &Comparison<'_>> {
-        self.assessment.subjects.iter().filter_map(|subject| subject.comparison.as_ref())
-    }
-
-    fn of_model(&self, subject: &Subject) -> String {
-        self.whose(&subject.task.key, &subject.run.target.label)
-    }
-
-    /// ` of model on task`, as far as the report has several of either.
-    fn whose(&self, task: &str, model: &str) -> String {
-        let model = self.has_several_models.then(|| format!(" of {}", markup::code(model)));
-        let task = self.is_suite().then(|| format!(" on {}", markup::code(task)));
-        model.into_iter().chain(task).collect()
-    }
-}
-
-fn icon(verdict: Verdict) -> &'static str {
-    match verdict {
-        Verdict::Incomplete => "⛔",
-        Verdict::Failed => "❌",
-        Verdict::Accepted => "☑️",
-        Verdict::Warning => "⚠️",
-        Verdict::NoBaseline => "ℹ️",
-        Verdict::Passed => "✅",
     }
 }

@@ -3,7 +3,8 @@
 use serde::Deserialize;
 
 use super::markup::{Cell, code, quoted};
-use super::{FORMAT, Report, Table, Text, View, icon};
+use super::reporter::icon;
+use super::{FORMAT, Report, Table, Text, View};
 use crate::error::{Error, Result};
 use crate::runner::Requests;
 use crate::secrets::Scrubber;

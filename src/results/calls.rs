@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Aides, FORMAT, LARGEST_FILE};
+use super::file::LARGEST_FILE;
+use super::{Aides, FORMAT};
 use crate::call::Call;
 
 #[derive(Deserialize)]
