@@ -129,7 +129,9 @@ impl Scrubber {
         }
         let patterns: BTreeSet<String> = values
             .iter()
-            .map(|value| value.trim())
+            // A log is scrubbed a line at a time.
+            .flat_map(|value| value.lines().chain([value.as_str()]))
+            .map(str::trim)
             .filter(|value| value.chars().count() >= SHORTEST_SECRET)
             .filter(|value| value.len() >= SHORTEST_SECRET_NUMBER || value.parse::<f64>().is_err())
             .flat_map(spellings)
@@ -195,12 +197,12 @@ impl Scrubber {
     }
 }
 
-/// The forms in which a secret comes back: as it is, inside JSON, inside a URL, and a line at a time.
+/// The forms in which a secret comes back: as it is, inside JSON, and inside a URL.
 fn spellings(secret: &str) -> Vec<String> {
     let json = Value::from(secret).to_string();
     let in_json = &json[1..json.len() - 1];
     let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let mut forms = vec![
+    vec![
         secret.to_owned(),
         in_json.to_owned(),
         // As PHP and Go write JSON.
@@ -209,10 +211,7 @@ fn spellings(secret: &str) -> Vec<String> {
         in_form.replace('+', "%20"),
         in_form.replace('+', "%20").replace("%2F", "/"),
         in_form,
-    ];
-    let long_lines = secret.lines().map(str::trim).filter(|line| line.len() >= 3 * SHORTEST_SECRET);
-    forms.extend(long_lines.map(str::to_owned));
-    forms
+    ]
 }
 
 /// A URL's credentials as it writes them, as a server reads them, and as a login is sent.

@@ -210,6 +210,14 @@ impl Response {
         message.map_or_else(|| String::from_utf8_lossy(&self.body).into_owned(), str::to_owned)
     }
 
+    /// Whether the body is a whole web page, as a proxy, a firewall or a site under maintenance sends.
+    pub(crate) fn is_web_page(&self) -> bool {
+        let body = self.body.trim_ascii_start();
+        let starts_with =
+            |tag: &[u8]| body.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
+        starts_with(b"<!doctype html") || starts_with(b"<html")
+    }
+
     /// A header's value.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)

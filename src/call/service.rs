@@ -10,7 +10,7 @@ use super::{Attempt, Backend, Endpoint, Fault, FaultKind, Reply, Request, Respon
 use crate::error::Result;
 use crate::jinja::{self, Template};
 use crate::sync::lock;
-use crate::text::json_text;
+use crate::text::{is_said, json_text};
 
 /// A request's body.
 pub enum Body {
@@ -107,11 +107,12 @@ impl Service {
         let json = || serde_json::from_str::<Value>(&text).ok();
         let variables =
             || jinja::value(&json!({"body": text, "json": json(), "status_code": response.status}));
+        let tells_of_error = || json().is_some_and(|json| is_said(&json["error"]));
         let unread = |why: String| {
-            // Half of some JSON, or a proxy's page, says nothing of the row.
+            // Half of some JSON, a proxy's page or an error that passes says nothing of the row.
             let is_garbled = json().is_none()
                 && (text.trim().is_empty() || text.trim_start().starts_with(['{', '[', '<']));
-            let kind = if is_garbled { FaultKind::Transient } else { FaultKind::Failed };
+            let kind = if is_garbled || tells_of_error() { FaultKind::Transient } else { FaultKind::Failed };
             kind.because(format!("the reply could not be read: {why}. It was: {text}"))
         };
         let answer = match &self.reading {
@@ -127,6 +128,9 @@ impl Service {
             Reading::Pointer(pointer) if is_success => json()
                 .and_then(|json| json.pointer(pointer).cloned())
                 .ok_or_else(|| format!("it has nothing at {pointer}")),
+            Reading::Whole if is_success && (response.is_web_page() || tells_of_error()) => {
+                Err("it looks like an error. If it is the answer, set `answer: '{{ body }}'`".into())
+            }
             Reading::Whole if is_success => Ok(text.trim_end().into()),
             _ => return Err(refusal(&response)),
         };

@@ -124,3 +124,13 @@ fn a_metric_that_crashes_or_is_out_of_range_is_never_a_score() {
         assert!(project.run("run").expect(3, "incomplete").says(&[cause]).score()["value"].is_null());
     }
 }
+
+#[test]
+fn what_the_last_row_prints_reaches_the_log() {
+    let function =
+        "def answer(context):\n    for line in range(20):\n        print('note', line)\n    return ''";
+    let project = project(function, "");
+    for _ in 0..5 {
+        assert_eq!(project.run("run --limit 1").log.matches("| note ").count(), 20);
+    }
+}

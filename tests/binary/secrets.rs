@@ -61,7 +61,7 @@ fn project() -> Project {
         ("DB_PASS", "zq7zq7-database"),
         ("MYSQL_PWD", "zq7zq7-other-database"),
         ("PIN_SECRET", NUMBER),
-        ("SIGNING_KEY", "-----BEGIN-----\nzq7zq7zq7zq7zq7zq7zq7zq7zq7zq7\n-----END-----"),
+        ("SIGNING_KEY", "-----BEGIN-----\nzq7zq7zq7zq7zq7zq7zq7zq7zq7zq7\nzq7zq7==\n-----END-----"),
         ("DATABASE_URL", "postgres://app:zq7zq7%2Fencoded@db/app"),
     ] {
         project.set(name, value);

@@ -135,3 +135,27 @@ fn a_key_in_the_query_after_a_variable_is_in_no_output() {
             .contains("query-01")
     );
 }
+
+#[test]
+fn an_error_inside_a_200_is_tried_again() {
+    let seen = Mutex::new(std::collections::HashSet::new());
+    let project = project(20, move |request| {
+        if seen.lock().unwrap().insert(request.json()["q"].to_string()) {
+            Response::json(200, json!({"error": {"message": "overloaded"}}))
+        } else {
+            echo(&request)
+        }
+    });
+    assert_eq!(project.run("run").expect(0, "no_baseline").score()["value"], 1.0);
+}
+
+#[test]
+fn an_outage_that_says_200_is_no_answer_unless_the_config_asks_for_the_body() {
+    for body in ["<!DOCTYPE html><p>Back soon", r#"{"error": "overloaded"}"#] {
+        let project = project(3, move |_| Response::bytes(200, body));
+        project.configure("{url: $APP}", "");
+        project.run("run").expect(3, "incomplete");
+        project.configure("{url: $APP, answer: '{{ body }}'}", "");
+        project.run("run").expect(0, "no_baseline");
+    }
+}

@@ -62,8 +62,7 @@ impl Process {
     /// Waits for the program to end.
     pub async fn succeeds(&mut self) -> Result<(), Fault> {
         let status = self.child.wait().await.map_err(super::broken_pipe)?;
-        // Lets the last lines of standard error, which say why, reach the log.
-        tokio::task::yield_now().await;
+        let_log_catch_up().await;
         match status.code() {
             Some(0) => Ok(()),
             Some(UNREACHED_EXIT_CODE) => {
@@ -81,6 +80,14 @@ impl Drop for Process {
             // This fails when no process is left, which is the aim.
             let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
         }
+    }
+}
+
+/// Gives [`forward`] its turn, or the run could end before a program's last words reach the log.
+pub async fn let_log_catch_up() {
+    // One turn notices that the pipe has more, and the next reads it.
+    for _ in 0..2 {
+        tokio::task::yield_now().await;
     }
 }
 

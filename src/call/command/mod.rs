@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use super::{Attempt, Backend, Fault, FaultKind, Reply, Request};
 use crate::secrets::Environment;
-use crate::text::json_text;
+use crate::text::{is_said, json_text};
 use child::Running;
 
 const LARGEST_ANSWER: u64 = 4 << 20;
@@ -141,6 +141,7 @@ impl ProgramBackend {
             worker.process.succeeds().await?;
             return Err(FaultKind::Failed.because("the program ended without an answer"));
         };
+        child::let_log_catch_up().await;
         self.idle.lock().await.push(worker);
         reply.into_result()
     }
@@ -187,9 +188,7 @@ impl WorkerReply {
     }
 
     fn into_result(self) -> Result<Reply, Fault> {
-        let said = |field: Option<Value>| {
-            field.filter(|value| *value != false && *value != "").as_ref().map(json_text)
-        };
+        let said = |field: Option<Value>| field.filter(is_said).as_ref().map(json_text);
         if let Some(reason) = self.fatal {
             return Err(FaultKind::BadTarget.because(reason));
         }

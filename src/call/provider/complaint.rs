@@ -111,6 +111,9 @@ impl Complaint {
             402 => out_of_quota,
             // Without an error's message, the clues are the whole body, which may hold the model's own words.
             200 if !self.error["message"].is_string() => return None,
+            403 if self.response.is_web_page() => {
+                (FaultKind::Unreached, "A firewall or a proxy refused this")
+            }
             200 | 400..500 if self.says(&OUT_OF_QUOTA) || self.is_daily_quota() => out_of_quota,
             // Groq's limit on tokens a minute is the account's, and no fault of the prompt.
             413 if self.says(&["rate_limit"]) => (FaultKind::Unreached, ""),
@@ -183,6 +186,7 @@ mod tests {
             (400, r#"[{"error":{"details":[{"reason":"API_KEY_INVALID"}]}}]"#, BadAccount),
             (400, r#"{"message":"The provided model identifier is invalid."}"#, BadTarget),
             (401, "", BadAccount),
+            (403, "<!DOCTYPE html>Just a moment", Unreached),
             (404, "", BadTarget),
             (498, "", Transient),
             (529, "<html>", Transient),
