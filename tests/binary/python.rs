@@ -134,3 +134,14 @@ fn what_the_last_row_prints_reaches_the_log() {
         assert_eq!(project.run("run --limit 1").log.matches("| note ").count(), 20);
     }
 }
+
+#[test]
+fn an_edit_that_keeps_a_files_size_and_time_is_seen() {
+    let project = project("def answer(context):\n    return context[4:]", "");
+    let file = || std::fs::File::options().append(true).open(project.path("app/rag.py")).unwrap();
+    let written = file().metadata().unwrap().modified().unwrap();
+    assert_eq!(project.run("run").score()["value"], 1.0);
+    project.edit("app/rag.py", "[4:]", "[:3]");
+    file().set_modified(written).unwrap();
+    assert_eq!(project.run("run").score()["value"], 0.0);
+}

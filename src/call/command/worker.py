@@ -12,6 +12,8 @@ import os
 import sys
 import traceback
 from collections.abc import AsyncIterator, Awaitable, Iterator
+from importlib.machinery import SourceFileLoader
+from types import CodeType
 from typing import Any, Callable
 
 UNREACHED_EXIT_CODE = 75
@@ -34,6 +36,18 @@ class Record(dict):  # type: ignore[type-arg]
             return self[name]
         except KeyError:
             raise AttributeError(name) from None
+
+
+def compile_own_code_afresh() -> None:
+    """Python trusts cached bytecode while a file keeps its size and its second, and so can miss a quick edit."""
+    cached = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        if "-packages" in self.path or self.path.startswith(os.path.dirname(os.__file__)):
+            return cached(self, fullname)
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment]
 
 
 def load(part: str, name: str) -> Function:
@@ -140,6 +154,7 @@ def main(part: str, name: str) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     del sys.argv[1:]
+    compile_own_code_afresh()
     function = None
     for line in requests:
         try:
