@@ -1,9 +1,14 @@
 //! Users' Jinja templates. Undefined is an error, nothing is escaped, and no template runs for ever.
 
+mod filters;
+mod scan;
+
 use std::sync::{Arc, LazyLock};
 
-use minijinja::value::{Kwargs, Serde, merge_maps};
+use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
+
+pub use scan::{fields_of, lone_expression, pieces};
 
 use crate::error::{Error, Result};
 use crate::text::{shorten, suggest};
@@ -20,11 +25,7 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
     environment.set_fuel(Some(FUEL));
     environment.set_debug(true);
     environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    environment.add_filter("tojson", to_json);
-    environment.add_filter("fromjson", from_json);
-    environment.add_filter("json_escape", json_escape);
-    environment.add_filter("regex_replace", regex_replace);
-    environment.add_filter("merge", |own: Value, other: Value| merge_maps([own, other]));
+    filters::add_to(&mut environment);
     environment
 });
 
@@ -41,16 +42,8 @@ impl Template {
     pub fn new(source: &str, variables: &[&str]) -> Result<Self> {
         let mut environment = ENVIRONMENT.clone();
         environment.add_template_owned(NAME, source.to_owned()).map_err(explain)?;
-        let used = environment.get_template(NAME).map_err(explain)?.undeclared_variables(false);
-        let is_known =
-            |name: &str| variables.contains(&name) || environment.globals().any(|(global, _)| global == name);
-        match used.into_iter().filter(|name| !is_known(name)).min() {
-            Some(name) => Err(Error::Template(format!(
-                "there is no variable `{name}`. {}",
-                suggest(&name, variables.iter().copied())
-            ))),
-            None => Ok(Self { environment: Arc::new(environment), is_json: false }),
-        }
+        check_variables(&environment, &environment.get_template(NAME).map_err(explain)?, variables)?;
+        Ok(Self { environment: Arc::new(environment), is_json: false })
     }
 
     /// The same, but a template that is one `{{ expression }}` keeps its type in [`Self::value`].
@@ -83,57 +76,21 @@ impl Template {
     }
 }
 
-/// The expression of a template that is nothing else.
-pub fn lone_expression(source: &str) -> Option<&str> {
-    let inside = source.trim().strip_prefix("{{")?.strip_suffix("}}")?;
-    (!inside.contains("{{")).then(|| inside.trim_start_matches('-').trim_end_matches('-').trim())
-}
-
-/// A template's source in pieces, each with whether it is a tag.
-pub fn pieces(mut source: &str) -> impl Iterator<Item = (&str, bool)> {
-    std::iter::from_fn(move || {
-        let end_of = |close: &str| source.find(close).map_or(source.len(), |at| at + close.len());
-        let (end, is_tag) = match source.get(..2) {
-            Some("{{") => (end_of("}}"), true),
-            Some("{%") => (end_of("%}"), true),
-            _ => {
-                let mut braces = source.match_indices('{').map(|(at, _)| at);
-                (braces.find(|&at| source[at + 1..].starts_with(['{', '%'])).unwrap_or(source.len()), false)
-            }
-        };
-        let piece;
-        (piece, source) = source.split_at(end);
-        (!piece.is_empty()).then_some((piece, is_tag))
-    })
-}
-
-/// For each use of a variable in a template's tags, the field that it takes, or none where it takes all of it.
-pub fn fields_of<'a>(source: &'a str, variable: &'a str) -> impl Iterator<Item = Option<&'a str>> {
-    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-    let tags = pieces(source).filter(|(_, is_tag)| *is_tag);
-    let uses = tags.flat_map(move |(tag, _)| {
-        tag.match_indices(variable).map(move |(at, _)| (&tag[..at], &tag[at + variable.len()..]))
-    });
-    let is_in_quotes = |before: &str| ['"', '\''].iter().any(|quote| before.matches(*quote).count() % 2 == 1);
-    let uses = uses.filter(move |(before, after)| {
-        !before.ends_with(|last| is_word(last) || last == '.')
-            && !after.starts_with(is_word)
-            && !is_in_quotes(before)
-    });
-    uses.map(move |(_, after)| match after.strip_prefix('[').or(after.strip_prefix(".get(")) {
-        Some(key) => {
-            let quote = key.chars().next().filter(|quote| ['"', '\''].contains(quote))?;
-            key[1..]
-                .split_once(quote)
-                .filter(|(_, rest)| rest.starts_with([']', ')', ',']))
-                .map(|(name, _)| name)
-        }
-        None => {
-            let name = after.strip_prefix('.')?;
-            let (name, rest) = name.split_at(name.find(|letter| !is_word(letter)).unwrap_or(name.len()));
-            (!rest.starts_with('(')).then_some(name)
-        }
-    })
+/// Fails unless a template uses only these variables, and its environment's own.
+pub fn check_variables(
+    environment: &Environment,
+    template: &minijinja::Template,
+    variables: &[&str],
+) -> Result<()> {
+    let is_known =
+        |name: &str| variables.contains(&name) || environment.globals().any(|(global, _)| global == name);
+    match template.undeclared_variables(false).into_iter().filter(|name| !is_known(name)).min() {
+        Some(name) => Err(Error::Template(format!(
+            "there is no variable `{name}`. {}",
+            suggest(&name, variables.iter().copied())
+        ))),
+        None => Ok(()),
+    }
 }
 
 /// Whether a template would have failed so whatever reply it had read.
@@ -180,38 +137,6 @@ impl std::io::Write for Bounded {
     }
 }
 
-fn invalid(error: impl ToString) -> minijinja::Error {
-    minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string())
-}
-
-/// The built-in filter writes an undefined value as null.
-fn to_json(value: &Value, indent: Option<Value>, options: Kwargs) -> Result<Value, minijinja::Error> {
-    if value.is_undefined() {
-        return Err(ErrorKind::UndefinedError.into());
-    }
-    minijinja::filters::tojson(value, indent, options)
-}
-
-fn from_json(text: &str) -> Result<Value, minijinja::Error> {
-    let json: serde_json::Value =
-        serde_json::from_str(text).map_err(|error| invalid(format!("this is not JSON: {error}")))?;
-    Ok(value(&json))
-}
-
-/// The text as it would stand between a JSON string's quotes.
-fn json_escape(text: String) -> String {
-    let json = serde_json::Value::from(text).to_string();
-    json[1..json.len() - 1].to_owned()
-}
-
-/// Groups are written `\1`, as in Python.
-fn regex_replace(text: &str, pattern: &str, replacement: &str) -> Result<String, minijinja::Error> {
-    let replacement = (0..10).fold(replacement.replace('$', "$$"), |replacement, group| {
-        replacement.replace(&format!("\\{group}"), &format!("${{{group}}}"))
-    });
-    Ok(regex::Regex::new(pattern).map_err(invalid)?.replace_all(text, replacement).into_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -237,15 +162,6 @@ mod tests {
         ] {
             assert_eq!(render(source), Ok(rendered), "{source}");
         }
-    }
-
-    #[test]
-    fn the_fields_that_a_template_takes_are_found() {
-        let source = r#"A sample. {{ sample.a.b ~ 'sample' }}{% if sample["b c"] %}{{ samples }}{{ sample.get('d', 1) }}{{ sample.items() }}"#;
-        assert_eq!(
-            fields_of(source, "sample").collect::<Vec<_>>(),
-            [Some("a"), Some("b c"), Some("d"), None]
-        );
     }
 
     #[test]

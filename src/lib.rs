@@ -19,6 +19,7 @@
 #![warn(missing_docs)]
 
 pub mod error;
+mod json;
 mod schema;
 mod sync;
 mod text;

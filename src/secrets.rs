@@ -1,19 +1,19 @@
 //! The environment that a run may see, and the removal of its secrets from text.
 
 mod names;
+mod setting;
+mod urls;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use percent_encoding::percent_decode_str;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use names::is_secret_name;
-pub(crate) use names::{is_secret_field, is_secret_header};
+pub(crate) use names::{is_secret_field, is_secret_header, is_secret_name};
+pub use setting::Setting;
+pub(crate) use setting::{header_parts, resolve_header, unset};
+pub(crate) use urls::{url_credentials, url_secrets};
 
 use crate::error::{Error, Result};
 
@@ -62,54 +62,6 @@ impl FromIterator<(String, String)> for Environment {
     fn from_iter<I: IntoIterator<Item = (String, String)>>(variables: I) -> Self {
         Self { visible: variables.into_iter().collect(), withheld: Vec::new() }
     }
-}
-
-/// A key or an address as a config writes it: a literal, or text that starts with `$VAR` or `${VAR}`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct Setting(pub String);
-
-impl Setting {
-    /// The variable that the setting starts with, and the text after it.
-    pub fn variable(&self) -> Option<(&str, &str)> {
-        let text = self.0.strip_prefix('$').filter(|text| !text.contains(' '))?;
-        let ends_name = |character: char| !character.is_ascii_alphanumeric() && character != '_';
-        let (name, rest) = match text.strip_prefix('{') {
-            Some(braced) => braced.split_once('}')?,
-            None => text.split_at(text.find(ends_name).unwrap_or(text.len())),
-        };
-        (!name.is_empty()).then_some((name, rest))
-    }
-
-    /// The value, with its variable looked up.
-    pub fn resolve(&self, environment: &Environment) -> Result<String> {
-        let Some((name, rest)) = self.variable() else {
-            return Ok(self.0.trim().to_owned());
-        };
-        let value = environment.get(name).ok_or_else(|| {
-            Error::Config(format!("{name} is not set. Export it, or add it to the step's `env`"))
-        })?;
-        Ok(format!("{value}{rest}"))
-    }
-}
-
-/// The variables in a header's value: each `${VAR}`, and a `$VAR` that starts a word, as in `Bearer $TOKEN`.
-pub(crate) fn header_parts(value: &str) -> Vec<Setting> {
-    let value = value.trim();
-    let starts_variable =
-        |&at: &usize| at == 0 || value[..at].ends_with(' ') || value[at..].starts_with("${");
-    let variables = value.match_indices('$').map(|(at, _)| at).filter(starts_variable);
-    let spaces = value.match_indices(' ').flat_map(|(at, _)| [at, at + 1]);
-    let cuts: Vec<usize> =
-        variables.chain(spaces).chain([0, value.len()]).collect::<BTreeSet<_>>().into_iter().collect();
-    cuts.windows(2).map(|ends| Setting(value[ends[0]..ends[1]].to_owned())).collect()
-}
-
-/// A header's value, with its variables looked up.
-pub(crate) fn resolve_header(value: &str, environment: &Environment) -> Result<String> {
-    let resolve =
-        |part: Setting| if part.variable().is_some() { part.resolve(environment) } else { Ok(part.0) };
-    header_parts(value).into_iter().map(resolve).collect()
 }
 
 /// Replaces secret values in text.
@@ -214,39 +166,6 @@ fn spellings(secret: &str) -> Vec<String> {
     ]
 }
 
-/// A URL's credentials as it writes them, as a server reads them, and as a login is sent.
-pub(crate) fn url_secrets(url: &str) -> Vec<String> {
-    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let sent = login_of(url).map(|login| {
-        BASE64_STANDARD_NO_PAD.encode(decoded(login) + if login.contains(':') { "" } else { ":" })
-    });
-    url_credentials(url)
-        .into_iter()
-        .flat_map(|secret| [secret.to_owned(), decoded(secret)])
-        .chain(sent)
-        .collect()
-}
-
-fn login_of(url: &str) -> Option<&str> {
-    Some(url.split_once("://")?.1.split(['/', '?']).next()?.rsplit_once('@')?.0)
-}
-
-/// The `user:password` of a URL, its password, and query values under secret-looking names.
-pub fn url_credentials(url: &str) -> Vec<&str> {
-    // In a config, a variable may stand for the start of an address.
-    if !url.contains("://") && !url.starts_with('$') {
-        return Vec::new();
-    }
-    let login = login_of(url);
-    let password = login.and_then(|login| Some(login.split_once(':')?.1));
-    let query = url.split_once('?').map_or("", |(_, query)| query);
-    let in_query = query
-        .split('&')
-        .filter_map(|pair| pair.split_once('='))
-        .filter(|(name, value)| names::is_secret_parameter(name, value));
-    login.into_iter().chain(password).chain(in_query.map(|(_, value)| value)).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -268,21 +187,5 @@ mod tests {
             scrubber.clean(r#"sk-"quoted"-123 sk-\"quoted\"-123 100000000 name hunter2hunter2"#),
             "[secret] [secret] 100000000 name [secret]"
         );
-    }
-
-    #[test]
-    fn a_headers_variable_is_found_behind_any_white_space() {
-        assert_eq!(header_parts("\t$A")[0].variable(), Some(("A", "")));
-    }
-
-    #[test]
-    fn a_variable_counts_only_at_the_start_of_a_value_without_spaces() {
-        let environment = environment(&[("HOST", "http://h")]);
-        let resolve = |text: &str| Setting(text.into()).resolve(&environment).map_err(|e| e.to_string());
-        assert_eq!(resolve("$HOST/v1").unwrap(), "http://h/v1");
-        assert_eq!(resolve("${HOST}x").unwrap(), "http://hx");
-        assert_eq!(resolve("a$HOST").unwrap(), "a$HOST");
-        assert_eq!(resolve("$HOST b").unwrap(), "$HOST b");
-        assert!(resolve("$GONE").unwrap_err().starts_with("GONE is not set"));
     }
 }

@@ -46,16 +46,6 @@ pub fn suggest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> Str
     }
 }
 
-/// A JSON string without its quotes, and any other value as JSON.
-pub fn json_text(value: &serde_json::Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-}
-
-/// Whether a field such as `error` says something. Programs fill one with `false` or nothing when all is well.
-pub fn is_said(field: &serde_json::Value) -> bool {
-    !field.is_null() && *field != false && *field != ""
-}
-
 /// Whether a character would move the cursor or reorder what is around it.
 pub fn is_disruptive(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')

@@ -1,105 +1,32 @@
 //! A [`Call`] is one request and what came of it. A [`Backend`] is something that can be asked.
 
+mod backend;
 mod command;
 mod fingerprint;
 mod history;
 mod http;
 mod price;
 pub(crate) mod provider;
+mod request;
+mod response;
 pub(crate) mod service;
 mod target;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use backend::{Attempt, Backend, Fault, FaultKind, Log};
 pub use command::{Program, ProgramBackend};
 pub use fingerprint::Fingerprint;
-pub use http::{Endpoint, Response};
+pub use http::Endpoint;
 pub(crate) use http::{client_builder, describe_error, read_body};
 pub use price::Price;
 pub use provider::{ChatModel, Format};
+pub use request::{Message, Request, Role};
+pub use response::Response;
 pub use target::{Access, Answers, Target, Trust};
-
-/// Who speaks in a [`Message`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    /// The instructions.
-    System,
-    /// The person.
-    User,
-    /// The model.
-    Assistant,
-}
-
-impl Role {
-    /// Its name in the chat format.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::System => "system",
-            Self::User => "user",
-            Self::Assistant => "assistant",
-        }
-    }
-}
-
-/// One turn of a conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Message {
-    /// Who speaks.
-    pub role: Role,
-    /// What they say.
-    pub content: String,
-    /// What else a service said with it, and wants back.
-    #[serde(flatten, skip_deserializing)]
-    pub extra: Option<Box<Map<String, Value>>>,
-}
-
-impl Message {
-    /// A turn.
-    pub fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), extra: None }
-    }
-}
-
-/// All that a target is told.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Request {
-    /// The conversation so far.
-    pub messages: Vec<Message>,
-    /// Named values, for a function or a service that takes the row's columns.
-    pub arguments: Map<String, Value>,
-    /// The JSON Schema of the reply, for a model that can be held to one.
-    pub schema: Option<Arc<Value>>,
-}
-
-impl From<Vec<Message>> for Request {
-    fn from(messages: Vec<Message>) -> Self {
-        Self { messages, ..Self::default() }
-    }
-}
-
-impl Request {
-    /// The messages as one text, for a target that knows no roles.
-    pub fn text(&self) -> String {
-        self.messages.iter().map(|message| &*message.content).collect::<Vec<_>>().join("\n\n")
-    }
-
-    /// The fingerprint of asking this of a target, on one occasion.
-    pub fn fingerprint(&self, target: Fingerprint, occasion: &[u8]) -> Fingerprint {
-        let turns = self.messages.iter().flat_map(|message| [message.role.name(), &message.content]);
-        let extras: Vec<_> = self.messages.iter().filter_map(|message| message.extra.as_ref()).collect();
-        let rest = (!self.arguments.is_empty() || self.schema.is_some() || !extras.is_empty())
-            .then(|| serde_json::json!([self.arguments, self.schema, extras]).to_string());
-        let texts = turns.chain(rest.as_deref()).map(str::as_bytes);
-        Fingerprint::of([target.as_ref(), occasion].into_iter().chain(texts))
-    }
-}
 
 /// Why an answer ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -222,74 +149,4 @@ impl Call {
     pub fn is_reusable(&self) -> bool {
         matches!(self.outcome, Outcome::Answered(_) | Outcome::Rejected(_))
     }
-}
-
-/// Why one attempt gave no answer, which tells the runner what to do next.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
-    /// What kind of trouble it is.
-    pub kind: FaultKind,
-    /// The cause, for a person.
-    pub reason: String,
-    /// How long the other side asked us to wait.
-    pub wait: Option<Duration>,
-}
-
-/// The kinds of [`Fault`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum FaultKind {
-    /// Worth another attempt soon.
-    Transient,
-    /// Too many requests: everyone slows down.
-    Throttled,
-    /// This row is unreached, and other rows may not be.
-    Unreached,
-    /// See [`Outcome::Rejected`].
-    Rejected,
-    /// See [`Outcome::Failed`].
-    Failed,
-    /// No request to this target can work: the model, a setting or the program is wrong.
-    BadTarget,
-    /// No request on this key can work: it is wrong, missing or out of quota.
-    BadAccount,
-}
-
-impl FaultKind {
-    /// A fault of this kind.
-    pub fn because(self, reason: impl Into<String>) -> Fault {
-        Fault { kind: self, reason: reason.into(), wait: None }
-    }
-}
-
-/// Takes a line that a target wrote for its own log.
-pub type Log = Arc<dyn Fn(&str) + Send + Sync>;
-
-/// What a backend needs for one attempt, besides the request.
-pub struct Attempt {
-    /// How long it may take.
-    pub timeout: Duration,
-    /// Where a program's standard error goes.
-    pub log: Log,
-    /// Whether the request gets no further attempt.
-    pub is_last: bool,
-}
-
-/// Something that answers requests. Pacing, retries and reuse are the runner's job.
-#[async_trait]
-pub trait Backend: Send + Sync {
-    /// Why no request can be made at all, such as a key that is not set.
-    fn obstacle(&self) -> Option<&str> {
-        None
-    }
-
-    /// What its tokens cost, where a config's entry gives no `price`.
-    fn price(&self) -> Option<Price> {
-        None
-    }
-
-    /// Does the slow work that its first request needs, so that this does not count as that request's time.
-    async fn prepare(&self) {}
-
-    /// Makes one attempt, and gives up after [`Attempt::timeout`].
-    async fn ask(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault>;
 }

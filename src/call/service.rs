@@ -9,8 +9,8 @@ use super::history::History;
 use super::{Attempt, Backend, Endpoint, Fault, FaultKind, Reply, Request, Response, Tokens};
 use crate::error::Result;
 use crate::jinja::{self, Template};
+use crate::json::{is_said, json_text};
 use crate::sync::lock;
-use crate::text::{is_said, json_text};
 
 /// A request's body.
 pub enum Body {
@@ -193,7 +193,7 @@ fn refusal(response: &Response) -> Fault {
 fn completion(rendered: &str) -> Result<Reply, String> {
     let mut completion: Value =
         serde_json::from_str(rendered).map_err(|error| format!("the adapter wrote no JSON ({error})"))?;
-    if let Some(error) = completion.get("error").filter(|error| !error.is_null()) {
+    if let Some(error) = completion.get("error").filter(|error| is_said(error)) {
         return Err(format!("the adapter says {}", json_text(error)));
     }
     let message = completion.pointer_mut("/choices/0/message").and_then(Value::as_object_mut);

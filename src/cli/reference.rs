@@ -6,10 +6,10 @@ use clap_complete::Shell;
 use super::{Cli, console};
 use crate::config::{self, options_schema};
 use crate::error::Result;
+use crate::json::json_text;
 use crate::metric::{self, CommonOptions, Definition};
 use crate::report::plain_table;
 use crate::schema;
-use crate::text::json_text;
 
 pub fn metrics(name: Option<&str>) -> Result<u8> {
     console::print(&match name {

@@ -1,7 +1,7 @@
 //! What can be known to be wrong with a task before any request.
 
 use super::Reader;
-use super::document::Node;
+use super::node::Node;
 use crate::call::{Target, Trust};
 use crate::data::{Dataset, Issue, Level, validate};
 use crate::error::{Error, Result};

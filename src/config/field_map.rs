@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::document::{Document, Node};
+use super::document::Document;
+use super::node::Node;
 use crate::data::{ColumnMapping, DatasetSpec, Format, InputSerializer};
 use crate::error::{Error, Result};
 use crate::source::{Source, folder_of, folder_or_here, if_present, tidy};
@@ -72,7 +73,7 @@ impl FieldSettings {
             return Ok(None);
         };
         // A file of comments alone holds null.
-        Ok(Some(document.root().parse::<Option<Self>>()?.unwrap_or_default()))
+        Ok(Some(Node::root(&document).parse::<Option<Self>>()?.unwrap_or_default()))
     }
 
     pub(super) fn mapping(&self) -> Option<ColumnMapping> {

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::document::Node;
+use super::node::Node;
 use crate::error::Result;
 
 pub const AS_A_SHARE: &str = ". Write it as a share: 0.02 is two points";

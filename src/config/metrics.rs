@@ -3,8 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::Reader;
-use super::document::Node;
 use super::gate::AS_A_SHARE;
+use super::node::Node;
 use super::program::{self, CommandEntry, PythonEntry};
 use super::targets::{self, Asking, Defaults};
 use crate::call::Target;

@@ -7,6 +7,7 @@ pub(crate) mod field_map;
 mod gate;
 mod metrics;
 mod model;
+mod node;
 mod plan;
 mod policy;
 mod program;
@@ -42,7 +43,7 @@ use crate::data::{Dataset, DatasetSpec, Layout};
 use crate::error::{Error, Result};
 use crate::secrets::Environment;
 use crate::source::{Source, tidy};
-use document::Node;
+use node::Node;
 
 /// The config's path, unless another is given.
 pub const DEFAULT_CONFIG: &str = "eval.yaml";

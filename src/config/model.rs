@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::document::Node;
+use super::node::Node;
 use super::provider::{self, Place};
 use crate::call::provider::{PROVIDERS, Provider};
 use crate::call::{Answers, ChatModel, Endpoint, Format, Price, Target, Trust};

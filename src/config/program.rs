@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::document::Node;
+use super::node::Node;
 use crate::call::{Access, Answers, Fingerprint, Program, ProgramBackend, Target, Trust};
 use crate::error::Result;
+use crate::json::json_text;
 use crate::runner::STARTING_CONCURRENCY;
 use crate::secrets::Environment;
-use crate::text::json_text;
 
 /// Your own program.
 #[derive(Deserialize, JsonSchema)]

@@ -6,7 +6,7 @@ use url::Url;
 use crate::call::Endpoint;
 use crate::call::provider::{AddressVariable, Hosting, KeyHeader, PROVIDERS, Provider};
 use crate::error::{Error, Result};
-use crate::secrets::{Environment, Setting};
+use crate::secrets::{Environment, Setting, unset};
 use crate::text::suggest;
 
 /// Routes that people paste along with an address.
@@ -194,11 +194,6 @@ fn region(own: Option<&Setting>, variables: &[&str], environment: &Environment) 
         }
         region => Ok(region),
     }
-}
-
-fn unset<'a>(variables: impl IntoIterator<Item = &'a str>) -> Error {
-    let variables: Vec<_> = variables.into_iter().collect();
-    Error::Config(format!("{} is not set. Export it, or add it to the step's `env`", variables.join(" or ")))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::document::Node;
+use super::node::Node;
 use super::read_dataset;
 use crate::call::{Answers, Fingerprint, Target, Trust};
 use crate::data::{Dataset, DatasetSpec, Layout, Level, Sheet, validate};

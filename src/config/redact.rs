@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use crate::json::json_text;
 use crate::secrets::{
     Environment, REDACTED, Scrubber, Setting, header_parts, is_secret_field, is_secret_header,
     url_credentials, url_secrets,
 };
-use crate::text::json_text;
 
 /// What a text in a config is, by where it stands.
 #[derive(Clone, Copy, PartialEq)]

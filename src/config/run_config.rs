@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::document::{Document, Node};
+use super::document::Document;
+use super::node::Node;
 use super::reproduction::Reproduction;
 use super::rows::Sampling;
 use super::suite::{self, Lowered};
@@ -122,7 +123,7 @@ impl RunConfig {
 
 impl Reader<'_> {
     fn plan(mut self, document: &Document, scrubber: Scrubber) -> Result<Plan> {
-        let root = &document.root();
+        let root = &Node::root(document);
         if !root.value.is_object() {
             return Err(root.error_at("", "this is no config. It needs at least `dataset` and `models`"));
         }

@@ -6,15 +6,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::document::Node;
+use super::node::Node;
 use crate::call::service::{Body, Reading, Service, Tree};
 use crate::call::{Access, Answers, Endpoint, Fingerprint, Target, Trust};
 use crate::data::{Dataset, same_name};
 use crate::error::{Error, Result};
 use crate::jinja::Template;
+use crate::json::json_text;
 use crate::runner::STARTING_CONCURRENCY;
 use crate::secrets::{Environment, Setting, is_secret_header, resolve_header};
-use crate::text::json_text;
 
 /// Your own HTTP service.
 #[derive(Deserialize, JsonSchema)]

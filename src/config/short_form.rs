@@ -7,8 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::checks::check_distinct;
-use super::document::Node;
 use super::field_map::FieldSettings;
+use super::node::Node;
 use super::rows::Sampling;
 use super::targets::{Defaults, Entry};
 use super::{Reader, Task, read_dataset, recorded};

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use super::document::Node;
+use super::node::Node;
 use crate::error::Result;
 use crate::text::suggest;
 

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::checks::{check_distinct, is_gated};
-use super::document::Node;
 use super::model::{self, ModelEntry};
+use super::node::Node;
 use super::program::{self, CommandEntry, PythonEntry};
 use super::recorded::{self, OutputsFile};
 use super::service::{self, ServiceEntry};

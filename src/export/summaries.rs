@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::digest::{Digest, Entry};
 use super::repro;
 use super::sheet::{Cell, Sheet};
+use crate::json::json_text;
 use crate::metric::Scale;
-use crate::text::json_text;
 use crate::verdict::Score;
 use crate::verdict::standings::Difference;
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::jinja::{Template, lone_expression};
-use crate::text::{json_text, shorten};
+use crate::json::{is_blank, json_text, number};
+use crate::text::shorten;
 
 /// A filter as a config writes it.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -76,7 +77,7 @@ impl Filter {
     /// Whether the row passes.
     pub fn holds(&self, variables: &minijinja::Value) -> Result<bool> {
         let (found, FilterSpec { op, value, values, .. }) = (self.template.value(variables)?, &self.spec);
-        let is_blank = found.is_null() || found == "";
+        let is_blank = is_blank(&found);
         let is_among = || values.iter().flatten().any(|value| is_equal(&found, value));
         let is_ordered = |test: fn(Ordering) -> bool| match (number(&found), number(value)) {
             _ if is_blank => Ok(false),
@@ -110,11 +111,6 @@ fn is_equal(found: &Value, wanted: &Value) -> bool {
         Value::Number(_) => number(found) == number(wanted),
         _ => json_text(found) == json_text(wanted),
     }
-}
-
-/// A finite number, also where it stands in quotes.
-pub fn number(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| number.is_finite())
 }
 
 /// Yes or no, however it is written.

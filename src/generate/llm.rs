@@ -10,6 +10,7 @@ use super::Row;
 use crate::call::{Call, Message, Request, Role, Target};
 use crate::error::{Error, Result};
 use crate::jinja::{self, Template};
+use crate::json::one_or_many;
 use crate::runner::{Runner, STARTING_CONCURRENCY};
 
 /// How many of a source's earlier rows a model is shown, so that it writes others.
@@ -137,8 +138,7 @@ impl Writer {
             serde_json::Deserializer::from_str(&reply[start..]).into_iter::<Value>().next()
         });
         let json = json.and_then(Result::ok).ok_or("its reply is no JSON")?;
-        let samples = json.get("samples").unwrap_or(&json);
-        let samples = samples.as_array().map_or(std::slice::from_ref(samples), Vec::as_slice);
+        let samples = one_or_many(json.get("samples").unwrap_or(&json));
         let row = |sample: &Value| {
             let value = |name: &String| sample.get(name).filter(|value| !value.is_null()).cloned();
             self.properties

@@ -5,8 +5,8 @@ mod llm;
 
 use serde_json::{Map, Value, json};
 
+pub(crate) use filter::truth;
 pub use filter::{Filter, FilterSpec};
-pub(crate) use filter::{number, truth};
 pub use llm::Writer;
 
 use crate::call::Target;

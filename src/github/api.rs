@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use http_body_util::BodyExt;
-use octocrab::Octocrab;
-use reqwest::header::{ACCEPT, HeaderMap, HeaderValue, LINK, LOCATION};
+use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue, LINK, LOCATION};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
@@ -12,6 +10,7 @@ use url::Url;
 use crate::call::{client_builder, describe_error};
 use crate::text::shorten;
 
+const API_VERSION: &str = "2022-11-28";
 const ATTEMPTS: u32 = 3;
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// A limit that resets later than this is not waited for.
@@ -99,7 +98,9 @@ impl Reply {
 
 #[derive(Clone)]
 pub struct Api {
-    client: Octocrab,
+    client: reqwest::Client,
+    /// With any path, such as Enterprise Server's `/api/v3`.
+    address: String,
     repository: String,
 }
 
@@ -109,19 +110,18 @@ impl Api {
             Failure::other(format!("cannot use GitHub's address {address}: {error}"))
         };
         let url = Url::parse(address).map_err(|error| invalid(&error))?;
-        let http = client_builder(&url)
-            .timeout(TIMEOUT)
-            .build()
-            .map_err(|error| invalid(&describe_error(&error)))?;
-        let mut builder = Octocrab::builder().base_uri(address).map_err(|error| invalid(&error))?;
+        let mut headers = HeaderMap::new();
+        headers.insert("x-github-api-version", HeaderValue::from_static(API_VERSION));
         if let Some(token) = token {
-            // Octocrab panics on a token that cannot be a header.
-            HeaderValue::from_str(token)
+            let mut value = HeaderValue::from_str(&format!("Bearer {token}"))
                 .map_err(|_| Failure::other("`github-token` holds a line break or a control character"))?;
-            builder = builder.personal_token(token.to_owned());
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
         }
+        let client = client_builder(&url).default_headers(headers).timeout(TIMEOUT).build();
         Ok(Self {
-            client: builder.build_with_reqwest(http).map_err(|error| invalid(&error))?,
+            client: client.map_err(|error| invalid(&describe_error(&error)))?,
+            address: address.trim_end_matches('/').to_owned(),
             repository: repository.to_owned(),
         })
     }
@@ -152,9 +152,10 @@ impl Api {
             let (failure, limit_wait) = match self.exchange(verb, route).await {
                 Ok((..400, reply)) => return Ok(reply),
                 Ok((status, reply)) => refusal(verb, route, status, &reply),
-                Err(error) => {
-                    (Failure::other(format!("cannot reach GitHub: {}", describe_error(&error))), None)
-                }
+                Err(error) => (
+                    Failure::other(format!("cannot reach GitHub: {}", describe_error(&error.without_url()))),
+                    None,
+                ),
             };
             let may_repeat = failure.is_ambiguous() && !matches!(verb, Verb::Post(_));
             match limit_wait.or(may_repeat.then(|| backoff(attempt))) {
@@ -165,27 +166,29 @@ impl Api {
         }
     }
 
-    async fn exchange(&self, verb: Verb<'_>, route: &str) -> octocrab::Result<(u16, Reply)> {
-        let uri = if route.starts_with('/') {
-            route.to_owned()
-        } else {
-            format!("/repos/{}/{route}", self.repository)
+    async fn exchange(&self, verb: Verb<'_>, route: &str) -> reqwest::Result<(u16, Reply)> {
+        let Self { client, address, repository } = self;
+        let url = match route.strip_prefix('/') {
+            Some(route) => format!("{address}/{route}"),
+            None => format!("{address}/repos/{repository}/{route}"),
         };
-        let accept = |media| Some(HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(media))]));
-        let response = match verb {
-            Verb::Get => self.client._get_with_headers(uri, accept("application/vnd.github+json")).await,
-            Verb::GetRaw => {
-                self.client._get_with_headers(uri, accept("application/vnd.github.raw+json")).await
+        let request = match verb {
+            Verb::Get | Verb::GetRaw => client.get(url),
+            Verb::Post(body) => {
+                client.post(url).header(CONTENT_TYPE, "application/json").body(body.to_string())
             }
-            Verb::Post(body) => self.client._post(uri, Some(body)).await,
-            Verb::Patch(body) => self.client._patch(uri, Some(body)).await,
-            Verb::Delete => self.client._delete(uri, None::<&()>).await,
+            Verb::Patch(body) => {
+                client.patch(url).header(CONTENT_TYPE, "application/json").body(body.to_string())
+            }
+            Verb::Delete => client.delete(url),
         };
-        let (head, body) = response?.into_parts();
-        Ok((
-            head.status.as_u16(),
-            Reply { headers: head.headers, body: body.collect().await?.to_bytes().into() },
-        ))
+        let media = match verb {
+            Verb::GetRaw => "application/vnd.github.raw+json",
+            _ => "application/vnd.github+json",
+        };
+        let mut response = request.header(ACCEPT, media).send().await?;
+        let (status, headers) = (response.status().as_u16(), std::mem::take(response.headers_mut()));
+        Ok((status, Reply { headers, body: response.bytes().await?.into() }))
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::text::json_text;
+use crate::json::json_text;
 
 /// How many brackets in a text are tried as the start of its JSON.
 const MOST_JSON_STARTS: usize = 20;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use crate::call::{Fingerprint, Message, Request, Role};
-use crate::generate::number;
+use crate::json::number;
 
 /// How many braces in a reply are tried as the start of its JSON.
 const MOST_JSON_STARTS: usize = 50;

@@ -9,7 +9,7 @@ use super::{Asks, Definition, Recipe, References, Rows, Sample, Scale, Scorer, T
 use crate::call::Request;
 use crate::data::Layout;
 use crate::error::Result;
-use crate::generate::number;
+use crate::json::number;
 use crate::solver::columns;
 
 pub const COMMAND: Definition =

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::labels::wording;
 use super::{References, Sample, Tally, hit};
 use crate::error::{Error, Result};
+use crate::json::one_or_many;
 
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -39,7 +40,7 @@ pub fn references(needles: Option<&Value>) -> References {
 impl SearchOptions {
     /// `needles` is the value of the option so named: one, or a list.
     pub fn search(self, option: &str, needles: Option<&Value>) -> Result<Search> {
-        let read = |value: &Value| match value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+        let read = |value: &Value| match one_or_many(value) {
             [] => Err(Error::Config(format!("`{option}` is an empty list. Name something to look for"))),
             values => values.iter().map(|value| wording(option, value)).collect(),
         };

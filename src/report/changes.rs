@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Reporter;
 use super::markup::{Text, code};
-use super::rows::Listed;
+use super::movements::Listed;
 use super::view::Fold;
 use crate::call::Trust;
 use crate::text::{count, shorten, some_of};

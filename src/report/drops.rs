@@ -2,7 +2,7 @@
 
 use super::causes::Cause;
 use super::markup::code;
-use super::rows::Movement;
+use super::movements::Movement;
 use super::scores::Spending;
 use super::{Reporter, numbers};
 use crate::metric::Scale;
@@ -102,7 +102,7 @@ impl Reporter<'_> {
     }
 
     fn is_must_pass_in_doubt(&self, score: &Score) -> bool {
-        let is_must_pass = |listed: &super::rows::Listed| {
+        let is_must_pass = |listed: &super::movements::Listed| {
             self.assessment.subjects[listed.subject].task.dataset.records[listed.row].must_pass
         };
         let visible = score.finding.as_ref().map_or(0.0, |finding| finding.visible_drop);

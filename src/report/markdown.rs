@@ -5,8 +5,8 @@ use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 use super::view::View;
 use crate::error::{Error, Result};
+use crate::jinja::check_variables;
 use crate::secrets::Scrubber;
-use crate::text::suggest;
 
 const REPORT: &str = include_str!("../../templates/report.md.j2");
 const PARTS: &str = include_str!("../../templates/parts.md.j2");
@@ -27,15 +27,8 @@ impl Template {
         let environment = environment().map_err(invalid)?;
         let template = environment.template_from_named_str("the template", &source).map_err(invalid)?;
         let view = serde_json::json!(View::default());
-        let is_known = |name: &String| {
-            view.get(name).is_some() || environment.globals().any(|(global, _)| global == name)
-        };
-        if let Some(name) =
-            template.undeclared_variables(false).into_iter().filter(|name| !is_known(name)).min()
-        {
-            let known = view.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str));
-            return Err(Error::Template(format!("there is no variable `{name}`. {}", suggest(&name, known))));
-        }
+        let fields = view.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str));
+        check_variables(&environment, &template, &fields.collect::<Vec<_>>())?;
         Ok(Self(source))
     }
 }

@@ -6,6 +6,7 @@ mod concerns;
 mod drops;
 mod markdown;
 mod markup;
+mod movements;
 mod notice;
 pub(crate) mod numbers;
 mod remarks;

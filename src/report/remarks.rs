@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::markup::{Text, code, quoted};
-use super::rows::Movement;
+use super::movements::Movement;
 use super::view::Fold;
 use super::{Reporter, Venue, numbers};
 use crate::call::{Finish, Reply, Trust};

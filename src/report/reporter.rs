@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::rows::{self, Listed, Movement};
+use super::movements::{Listed, Movement, movements};
 use super::{Presentation, Table, Text, View, markup, scores};
 use crate::results::State;
 use crate::runner::Requests;
@@ -32,7 +32,7 @@ impl<'a> Reporter<'a> {
             presentation,
             base,
             has_several_models,
-            movements: rows::movements(&assessment.subjects),
+            movements: movements(&assessment.subjects),
         }
     }
 

@@ -4,9 +4,10 @@ use super::numbers;
 use crate::call::{Finish, Message, Request, Role};
 use crate::config::Task;
 use crate::data::Record;
+use crate::json::json_text;
 use crate::metric::{Metric, Scale};
 use crate::results::Trial;
-use crate::text::{json_text, one_line, shorten};
+use crate::text::{one_line, shorten};
 
 const LONGEST_READING: usize = 80;
 

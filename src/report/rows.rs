@@ -1,8 +1,9 @@
-//! The rows that moved, sorted by what moved them.
+//! The tables of rows, and the notes at their lines.
 
 use std::collections::HashSet;
 
 use super::markup::{Cell, Text, code, quoted};
+use super::movements::{Listed, Movement};
 use super::view::{Fold, Table};
 use super::{Annotation, Reporter};
 use crate::call::Finish;
@@ -11,7 +12,7 @@ use crate::metric::Metric;
 use crate::results::{Trial, trials_of};
 use crate::stats::EPSILON;
 use crate::text::count;
-use crate::verdict::gate::{Method, Pair, Status};
+use crate::verdict::gate::Method;
 use crate::verdict::{Subject, Verdict, evidence};
 
 const LONGEST_TEXT: usize = 100;
@@ -21,83 +22,6 @@ const MOST_ROWS: usize = 1000;
 /// What one request for a check run may hold.
 const MOST_ANNOTATIONS: usize = 50;
 const ROWS_ABOVE_THE_FOLD: usize = 5;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Movement {
-    Broke,
-    /// It scores differently from one answer to the next, without this change too as far as we can tell.
-    Varies,
-    Drifted,
-    Fixed,
-}
-
-/// A row of a subject, seen through one metric.
-#[derive(Clone, Copy)]
-pub struct Listed {
-    pub subject: usize,
-    pub metric: Option<usize>,
-    pub row: usize,
-}
-
-/// Each changed row under each metric of quality, the most telling first.
-pub fn movements(subjects: &[Subject]) -> Vec<(Movement, Listed)> {
-    let mut found = Vec::new();
-    for (subject, comparison) in
-        subjects.iter().enumerate().filter_map(|(at, subject)| Some((at, subject.comparison.as_ref()?)))
-    {
-        let contest = &comparison.contest;
-        let all_series = contest.series.iter().zip(&comparison.findings).enumerate();
-        for (metric, (series, findings)) in all_series.filter(|(_, (series, _))| !series.is_spend) {
-            let slices = || contest.slices.iter().zip(&findings.slices);
-            let in_bad_slice: HashSet<usize> = slices()
-                .filter(|(_, slice)| slice.status == Status::Regressed)
-                .flat_map(|(rows, _)| rows)
-                .copied()
-                .collect();
-            let drifted: HashSet<&usize> = findings
-                .slices
-                .iter()
-                .chain([&findings.whole])
-                .flat_map(|finding| &finding.drifted)
-                .collect();
-            let pairs = series.pairs.iter().enumerate().filter_map(|(row, pair)| Some((row, pair.as_ref()?)));
-            for (row, pair) in pairs.filter(|(_, pair)| pair.has_changed()) {
-                let movement = match pair.gap() {
-                    _ if drifted.contains(&row) => Movement::Drifted,
-                    _ if !findings.whole.must_pass_lost.contains(&row) && varies(pair, contest.method) => {
-                        Movement::Varies
-                    }
-                    ..0.0 => Movement::Fixed,
-                    _ => Movement::Broke,
-                };
-                let rank = (
-                    !series.gated,
-                    findings.whole.status,
-                    !contest.rows[row].must_pass,
-                    !in_bad_slice.contains(&row),
-                );
-                found.push((
-                    rank,
-                    pair.loss(false).abs(),
-                    movement,
-                    Listed { subject, metric: Some(metric), row },
-                ));
-            }
-        }
-    }
-    found.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-    found.into_iter().map(|(.., movement, listed)| (movement, listed)).collect()
-}
-
-/// Whether a retest landed nearer to the other side's first answer than to its own.
-fn varies(pair: &Pair, method: Method) -> bool {
-    let crosses =
-        |first: f64, again: &[f64], towards: f64| again.iter().any(|score| (score - first) / towards > 0.5);
-    match method {
-        Method::BothSides => crosses(pair.base, &pair.base_again, -pair.gap()),
-        _ => crosses(pair.base - pair.gap(), &pair.candidate_again, pair.gap()),
-    }
-}
 
 impl Reporter<'_> {
     /// The rows that moved in one way, each once.

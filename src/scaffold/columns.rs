@@ -9,8 +9,9 @@ use super::Choices;
 use crate::data::{ColumnMapping, Dataset, DatasetSpec, Format, InputSerializer, Layout, Sheet, Table};
 use crate::data::{conversation_fault, same_name};
 use crate::error::{Error, Result};
+use crate::json::json_text;
 use crate::source::{Source, WorkingTree};
-use crate::text::{json_text, shorten, some_of};
+use crate::text::{shorten, some_of};
 
 /// Each line of names gives way to the lines above it. Two names of one line are a doubt.
 const INPUTS: [&str; 3] = [

@@ -15,8 +15,8 @@ use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::{Attempt, Backend, Fault, FaultKind, Reply, Request};
+use crate::json::{is_said, json_text};
 use crate::secrets::Environment;
-use crate::text::{is_said, json_text};
 use child::Running;
 
 const LARGEST_ANSWER: u64 = 4 << 20;

@@ -11,6 +11,7 @@ use super::complaint::Complaint;
 use super::wire::Answer;
 use super::{ChatModel, Hosting, Provider};
 use crate::call::{Attempt, Backend, Endpoint, Fault, FaultKind, Finish, Reply, Request, price};
+use crate::json::is_said;
 use crate::sync::lock;
 
 /// A provider's model at an endpoint.
@@ -96,7 +97,7 @@ impl Backend for ModelBackend {
             let response = self.endpoint.post(body, attempt.timeout).await?;
             let json =
                 (response.status == 200).then(|| serde_json::from_slice(&response.body).ok()).flatten();
-            let json = json.filter(|json: &serde_json::Value| json["error"].is_null());
+            let json = json.filter(|json: &serde_json::Value| !is_said(&json["error"]));
             if let Some(answer) = json.and_then(|json| (self.model.format.wire().read)(&json, request)) {
                 lock(&self.choices).schema &= choices.schema;
                 return Ok(self.reply(answer, choices));

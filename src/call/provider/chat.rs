@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::wire::{Answer, Structured, Wire, count, items, reported_cost, text_of, tokens};
 use crate::call::price::Cached;
 use crate::call::{Finish, Request};
+use crate::json::is_said;
 
 pub const WIRE: Wire = Wire {
     reserved: &[],
@@ -23,7 +24,7 @@ pub const WIRE: Wire = Wire {
 fn read(body: &Value, _: &Request) -> Option<Answer> {
     let choice = &body["choices"][0];
     let finish = match choice["finish_reason"].as_str() {
-        _ if !choice["error"].is_null() => return None,
+        _ if is_said(&choice["error"]) => return None,
         Some("error" | "insufficient_system_resource") => return None,
         Some("content_filter") => Finish::Refused,
         _ if !choice["message"].is_object() => return None,

@@ -6,7 +6,7 @@ use super::ChatModel;
 use super::wire::{Answer, Structured, Wire, count, instructions, text_of, tokens, turns};
 use crate::call::price::Cached;
 use crate::call::{Finish, Request};
-use crate::text::json_text;
+use crate::json::json_text;
 
 /// The later version takes no temperature for any model.
 const VERSION: &str = "2023-06-01";

@@ -10,7 +10,7 @@ use super::Suite;
 use super::directives::{configured, fill_config};
 use super::entities::{self, check_entity};
 use crate::call::{Fingerprint, Trust};
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::config::rows::{self, Sampling};
 use crate::config::{Generated, read_data_file};
 use crate::data::{DatasetSpec, Table};

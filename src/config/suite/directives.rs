@@ -4,10 +4,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::entities::{self, Entities};
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::error::Result;
+use crate::json::{json_text, one_or_many};
 use crate::secrets::Setting;
-use crate::text::{json_text, suggest};
+use crate::text::suggest;
 
 /// Values by name.
 pub type Values = Map<String, Value>;
@@ -153,7 +154,7 @@ impl Declaration {
             _ => value.is_string(),
         };
         let (min, max) = (self.min.unwrap_or(f64::NEG_INFINITY), self.max.unwrap_or(f64::INFINITY));
-        let chosen = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let chosen = one_or_many(value);
         match &self.allowed_values {
             _ if value.is_null() => {
                 (!self.nullable).then(|| "this has no default, so it needs a value. Add one".to_owned())

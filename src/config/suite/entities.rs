@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::error::{Error, Result};
 use crate::text::suggest;
 

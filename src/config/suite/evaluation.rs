@@ -8,7 +8,7 @@ use super::entities::{Entities, check_entity};
 use super::policies::{self, Candidate};
 use super::scorers::Names;
 use super::{Lowered, Suite, task};
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::config::rows::Sampling;
 use crate::config::targets::{Defaults, Entry};
 use crate::config::{Place, Task, short_form};

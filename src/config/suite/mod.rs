@@ -9,6 +9,7 @@ mod policies;
 mod scorers;
 mod solver;
 mod task;
+mod templates;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -17,7 +18,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::document::Node;
+use super::node::Node;
 use super::rows::{Sampling, Subsampling};
 use super::targets::Defaults;
 use super::{Reader, Rule, Task};

@@ -9,12 +9,12 @@ use super::entities::{self, Entities, check_entity};
 use crate::call::service::{Body, Reading, Service};
 use crate::call::{Access, Answers, Attempt, Backend, Fault, Fingerprint, Reply, Request, Target, Trust};
 use crate::config::Reader;
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::config::service::{self, Protocol};
 use crate::config::targets::{self, Entry};
 use crate::error::Result;
 use crate::jinja::{self, Template};
-use crate::text::json_text;
+use crate::json::json_text;
 
 const CHAT: &str = "latticeflow$openai_chat_completion";
 const RESPONSES: &str = "latticeflow$openai_responses";

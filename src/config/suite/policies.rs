@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::entities::{self, Entities, check_entity, dangling};
 use super::scorers::Names;
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::config::{Place, Rule};
 use crate::error::Result;
 use crate::metric::Scale;

@@ -6,10 +6,10 @@ use serde_json::{Map, Value, json};
 
 use super::Suite;
 use super::entities::{self, check_entity};
-use super::task::{Templates, reads_reply};
+use super::templates::{Templates, reads_reply};
 use crate::call::{Program, Target};
-use crate::config::document::Node;
 use crate::config::metrics::check_bounds;
+use crate::config::node::Node;
 use crate::config::program;
 use crate::config::targets::Defaults;
 use crate::error::Result;

@@ -2,9 +2,9 @@
 
 use super::Suite;
 use super::entities::{self, check_entity};
-use super::task::Templates;
+use super::templates::Templates;
 use crate::call::Role;
-use crate::config::document::Node;
+use crate::config::node::Node;
 use crate::error::Result;
 use crate::solver::{Action, Line, Step};
 

@@ -8,11 +8,12 @@ use crate::call::Request;
 use crate::error::{Error, Result};
 use crate::generate::Row;
 use crate::jinja::Template;
+use crate::json::json_text;
 use crate::metric::labels::wording;
 use crate::metric::opinion::{Form, Range};
 use crate::metric::{Normalizer, Recipe, Rows, Sample, Scorer, extract_label, find};
 use crate::solver::VARIABLES;
-use crate::text::{json_text, some_of};
+use crate::text::some_of;
 
 /// A scorer's own keys, by its type.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]

@@ -15,8 +15,9 @@ use crate::data::Layout;
 use crate::error::{Error, Result};
 use crate::generate::{Filter, FilterSpec, Row};
 use crate::jinja::Template;
+use crate::json::{is_blank, json_text};
 use crate::solver::{VARIABLES, all_columns, variables};
-use crate::text::{json_text, suggest};
+use crate::text::suggest;
 use grader::Grader;
 use summary::Summary;
 
@@ -200,7 +201,6 @@ impl Scorer for Graded {
                 .and_then(|fields| fields.get(name).cloned())
                 .or_else(|| all_columns(&self.layout, sample.record).remove(name))
         });
-        let is_blank = |value: &serde_json::Value| value.is_null() || value == "";
         if value.is_some_and(serde_json::Value::is_null)
             || true_class.as_ref().is_some_and(|class| class.as_ref().is_none_or(is_blank))
         {

@@ -7,12 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::generate::{Row, number, truth};
+use crate::generate::{Row, truth};
+use crate::json::{json_text, number};
 use crate::metric::f1::{self, Counts, NO_CLASS};
 use crate::metric::{Aggregate, Normalizer, Tally};
 use crate::stats::{EPSILON, mean};
 use crate::sync::lock;
-use crate::text::{json_text, shorten, suggest};
+use crate::text::{shorten, suggest};
 
 /// An entry of a scorer's `metrics`, by its type.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
