@@ -20,7 +20,7 @@ pub use shard::Shard;
 pub use task::{Base, Run, TaskResults};
 pub use totals::Totals;
 pub(crate) use totals::{tokens, versions};
-pub use trial::{Aides, Draw, Trial, trials_of};
+pub use trial::{Aides, Draw, Trial, firsts, trials_of};
 
 use crate::call::Call;
 use crate::config::{GateSettings, Origins, Plan, Rule, StatisticsSettings};
@@ -89,6 +89,8 @@ pub enum State {
 impl Results {
     /// The results of a plan before anything has been asked.
     pub fn planned(plan: &Plan, commit: Option<String>) -> Self {
+        let specifications =
+            plan.specifications.iter().map(|(key, (task, model))| ([task, model], key)).collect();
         Self {
             format: FORMAT,
             written_by: concat!("eval-action ", env!("CARGO_PKG_VERSION")).into(),
@@ -103,7 +105,11 @@ impl Results {
             policies: plan.policies.clone(),
             generation: Vec::new(),
             statistics: plan.statistics.clone(),
-            tasks: plan.tasks.iter().map(|task| TaskResults::planned(task, plan)).collect(),
+            tasks: plan
+                .tasks
+                .iter()
+                .map(|task| TaskResults::planned(task, &plan.scrubber, &specifications))
+                .collect(),
             report: None,
             other_calls: Vec::new(),
         }

@@ -32,6 +32,11 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
+/// The first digits of a commit's id, unless it is none.
+pub fn short_commit(commit: &str) -> Option<&str> {
+    commit.get(..7).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
 /// What to tell someone who wrote `wrong` where one of `valid` belongs.
 pub fn suggest<'a>(wrong: &str, valid: impl IntoIterator<Item = &'a str>) -> String {
     let valid: Vec<_> = valid.into_iter().collect();

@@ -37,7 +37,7 @@ pub async fn run(arguments: &Arguments, environment: &Environment) -> Result<u8>
             .await
             .map_err(|error| error.at(arguments.results.display()))?;
     let out = OutFolder(arguments.out.clone());
-    arguments.exporting.prepare(&out.0, None, results.tasks.iter().map(|task| &task.dataset.path))?;
+    arguments.exporting.prepare(&out, None, results.tasks.iter().map(|task| &task.dataset.path))?;
     out.write_report(&report)?;
     crate::export::write_into(&results, &arguments.exporting.formats(), &out.0)?;
     arguments.exporting.announce(&out.0);

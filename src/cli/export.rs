@@ -7,7 +7,9 @@ use clap::Args;
 use super::console;
 use crate::error::{Error, Result};
 use crate::export::{self, Format, HtmlOptions, LatexOptions};
+use crate::pipeline::OutFolder;
 use crate::results::Results;
+use crate::runner::Journal;
 use crate::source::{folder_of, folder_or_here};
 
 #[derive(Args)]
@@ -71,9 +73,10 @@ impl From<Latex> for LatexOptions {
 pub fn run(Arguments { results, files, no_rows, latex }: Arguments) -> Result<u8> {
     let formats: Vec<Format> = files.iter().map(|file| Format::of_file(file)).collect::<Result<_>>()?;
     let (results, latex) = (Results::load(&results)?, latex.into());
-    files
-        .iter()
-        .try_for_each(|file| check_spares(results.tasks.iter().map(|task| &task.dataset.path), file))?;
+    for file in &files {
+        check_spares(file, results.tasks.iter().map(|task| &task.dataset.path), "data")?;
+        check_spares(file, results.origins.values(), "config")?;
+    }
     for (file, format) in files.iter().zip(formats) {
         let folder = folder_or_here(folder_of(file));
         std::fs::create_dir_all(folder).map_err(Error::io("create", folder))?;
@@ -87,12 +90,12 @@ pub fn run(Arguments { results, files, no_rows, latex }: Arguments) -> Result<u8
     Ok(0)
 }
 
-/// Fails if an export would overwrite the data, which is a workbook or a CSV file too.
-fn check_spares<'a>(mut data: impl Iterator<Item = &'a String>, file: &Path) -> Result<()> {
+/// Fails if an export would overwrite a part of the evaluation, which is a workbook, a CSV or a YAML file too.
+fn check_spares(file: &Path, mut paths: impl Iterator<Item = impl AsRef<Path>>, part: &str) -> Result<()> {
     let existing = file.canonicalize().ok();
-    if existing.is_some() && data.any(|path| Path::new(path).canonicalize().ok() == existing) {
+    if existing.is_some() && paths.any(|path| path.as_ref().canonicalize().ok() == existing) {
         return Err(Error::Config(format!(
-            "{} holds the evaluation's data. Export to another place",
+            "{} holds the evaluation's {part}. Export to another place",
             file.display()
         )));
     }
@@ -112,15 +115,18 @@ pub struct Exporting {
 }
 
 impl Exporting {
-    /// Before a run: removes an earlier one's exports, and checks that this one's would spare the `data` files.
+    /// Before a run: checks that the folder is free and that the `data` files are spared, and removes earlier exports.
     pub fn prepare<'a>(
         &self,
-        out: &Path,
+        out: &OutFolder,
         config: Option<&Path>,
         data: impl Iterator<Item = &'a String> + Clone,
     ) -> Result<()> {
-        self.export.iter().try_for_each(|format| check_spares(data.clone(), &format.path_in(out)))?;
-        export::remove_stale(out, config);
+        Journal::check_free(&out.journal())?;
+        self.export
+            .iter()
+            .try_for_each(|format| check_spares(&format.path_in(&out.0), data.clone(), "data"))?;
+        export::remove_stale(&out.0, config);
         Ok(())
     }
 

@@ -104,7 +104,11 @@ impl Comparing {
             options.baseline = pipeline::evaluable(commit.sha(), base, plan)?;
             options.presentation.base_name = Some(revision.clone());
         }
-        self.exporting.prepare(&self.out, Some(config), plan.tasks.iter().map(|task| &task.dataset.path))?;
+        self.exporting.prepare(
+            &options.out,
+            Some(config),
+            plan.tasks.iter().map(|task| &task.dataset.path),
+        )?;
         Ok(options)
     }
 }

@@ -7,12 +7,15 @@ use serde_json::Value;
 
 use crate::call::Fingerprint;
 use crate::error::{Error, Result};
-use crate::source::{self, Source, tidy};
+use crate::source::{self, Source, route, tidy};
 
 /// Folders that a run itself writes to, which would otherwise change the hash every time.
 const GENERATED_FOLDERS: [&str; 2] = ["__pycache__", super::DEFAULT_OUT];
 
 const SCRIPT_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".awk", ".R"];
+
+/// The hash of each file, by its name.
+type Files = BTreeMap<String, Fingerprint>;
 
 /// The hash of the names and contents of all files that the globs match, or that the entry itself names.
 pub fn fingerprint(
@@ -21,13 +24,7 @@ pub fn fingerprint(
     globs: &[String],
     entry: &Value,
 ) -> Result<Fingerprint> {
-    let mut files = BTreeMap::new();
-    for name in named_files(entry) {
-        let content = source.read(&tidy(&folder.join(&name))).ok();
-        files.extend(content.map(|content| {
-            (tidy(name.as_ref()).to_string_lossy().replace('\\', "/"), Fingerprint::of([content]))
-        }));
-    }
+    let mut files = own_files(source, folder, entry);
     for glob in globs {
         let mut matches = source::glob(source, folder, glob)?;
         matches.retain(|file| !file.iter().any(|part| GENERATED_FOLDERS.iter().any(|name| part == *name)));
@@ -38,22 +35,41 @@ pub fn fingerprint(
         }
         for file in matches {
             let content = source.read(&tidy(&folder.join(&file)))?;
-            files.insert(file.to_string_lossy().replace('\\', "/"), Fingerprint::of([content]));
+            files.insert(route(Path::new(""), &file), Fingerprint::of([content]));
         }
     }
-    Ok(Fingerprint::of(files.iter().flat_map(|(name, content)| [name.as_bytes(), content.as_ref()])))
+    Ok(hash(&files))
+}
+
+/// The same for the files that the entry names alone, if there are any.
+pub fn own_fingerprint(source: &dyn Source, folder: &Path, entry: &Value) -> Option<Fingerprint> {
+    Some(own_files(source, folder, entry)).filter(|files| !files.is_empty()).as_ref().map(hash)
+}
+
+fn hash(files: &Files) -> Fingerprint {
+    Fingerprint::of(files.iter().flat_map(|(name, content)| [name.as_bytes(), content.as_ref()]))
+}
+
+fn own_files(source: &dyn Source, folder: &Path, entry: &Value) -> Files {
+    let file = |name: String| {
+        let content = source.read(&tidy(&folder.join(&name))).ok()?;
+        Some((route(Path::new(""), name.as_ref()), Fingerprint::of([content])))
+    };
+    named_files(entry).into_iter().filter_map(file).collect()
 }
 
 /// What may be the files of a function or a program. Leaving one of those out would hide every change to it.
 fn named_files(entry: &Value) -> Vec<String> {
-    let module =
-        entry["python"].as_str().and_then(|function| function.rsplit_once(':')).map(|(module, _)| module);
-    let of_module = module.into_iter().flat_map(|module| match module.ends_with(".py") {
+    let arguments = entry["command"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let of_function = entry["python"].as_str().and_then(|function| Some(function.rsplit_once(':')?.0));
+    let as_program = arguments.clone().skip_while(|word| *word != "-m").nth(1);
+    let of_module = of_function.or(as_program).into_iter().flat_map(|module| match module.ends_with(".py") {
         true => vec![module.to_owned()],
-        false => [".py", "/__init__.py"].map(|ending| module.replace('.', "/") + ending).into(),
+        false => {
+            [".py", "/__init__.py", "/__main__.py"].map(|ending| module.replace('.', "/") + ending).into()
+        }
     });
     // Any other argument may be a binary, which no two machines have alike, or a file that the program writes.
-    let arguments = entry["command"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let scripts = arguments.filter(|word| {
         SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending)) && Path::new(word).is_relative()
     });

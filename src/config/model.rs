@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::node::Node;
-use super::provider::{self, Place};
+use super::provider::{self, Site};
 use crate::call::provider::{PROVIDERS, Provider};
 use crate::call::{Answers, ChatModel, Endpoint, Format, Price, Target, Trust};
 use crate::error::Result;
@@ -109,16 +109,16 @@ impl ModelEntry {
                 node.error_at("params", format!("`{key}` would go into the request's body. {advice}"))
             );
         }
-        let place = self.take_place(provider);
-        let endpoint = place
+        let site = self.take_site(provider);
+        let endpoint = site
             .endpoint(provider, environment)
-            .map_err(|error| node.locate(if place.base_url.is_some() { "base_url" } else { "" }, error))?;
+            .map_err(|error| node.locate(if site.base_url.is_some() { "base_url" } else { "" }, error))?;
 
         let endpoint = super::service::with_headers(node, endpoint, &self.headers, environment)?;
         let mut settings = std::mem::take(&mut self.params);
         settings.extend(self.named_settings(node));
         let model = ChatModel::new(provider, format, name, settings, &endpoint);
-        let is_pinned = self.pinned.unwrap_or(place.is_hosted(provider, &endpoint, environment));
+        let is_pinned = self.pinned.unwrap_or(site.is_hosted(provider, &endpoint, environment));
         let trust = if is_pinned { Trust::Pinned } else { Trust::Opaque };
         let target =
             Target::new(name, model.identity(), trust, Answers::Asked(model.access(provider, &endpoint)));
@@ -127,9 +127,9 @@ impl ModelEntry {
     }
 
     /// Configs written for LiteLLM keep these among the parameters. They must not enter the body.
-    fn take_place(&mut self, provider: &Provider) -> Place {
+    fn take_site(&mut self, provider: &Provider) -> Site {
         let mut lifted = |key| Some(Setting(self.params.shift_remove(key)?.as_str()?.to_owned()));
-        Place {
+        Site {
             base_url: self.base_url.take().or(lifted("api_base")).or(lifted("base_url")),
             api_key: self.api_key.take().or(lifted("api_key")),
             api_version: if provider.prefix == "azure" { lifted("api_version") } else { None },

@@ -18,7 +18,7 @@ pub struct Rule {
 }
 
 /// One score of a plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Place {
     /// The task's key.
     pub task: String,

@@ -15,7 +15,7 @@ const OLLAMA_PORT: u16 = 11434;
 
 /// What an entry says about where its model is. The environment gives the rest.
 #[derive(Default)]
-pub struct Place {
+pub struct Site {
     pub base_url: Option<Setting>,
     pub api_key: Option<Setting>,
     /// Azure's.
@@ -42,11 +42,11 @@ pub fn of_id(id: &str) -> Result<(&'static Provider, &str)> {
 /// Each provider that the environment alone gives an address and a key. A baseline's model may be at one.
 pub fn usable_endpoints(environment: &Environment) -> impl Iterator<Item = Endpoint> {
     let endpoints =
-        PROVIDERS.iter().filter_map(|provider| Place::default().endpoint(provider, environment).ok());
+        PROVIDERS.iter().filter_map(|provider| Site::default().endpoint(provider, environment).ok());
     endpoints.filter(|endpoint| endpoint.obstacle().is_none())
 }
 
-impl Place {
+impl Site {
     /// The address that all of a provider's routes are below, with its key.
     pub fn endpoint(&self, provider: &Provider, environment: &Environment) -> Result<Endpoint> {
         let variables = provider.address_variables.iter().copied();
@@ -204,9 +204,9 @@ mod tests {
     fn resolve(prefix: &str, variables: &str) -> (String, bool) {
         let pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
         let environment = pairs.map(|(name, value)| (name.into(), value.into())).collect();
-        let (place, provider) = (Place::default(), Provider::find(prefix).unwrap());
-        let endpoint = place.endpoint(provider, &environment).unwrap();
-        (endpoint.url().to_string(), place.is_hosted(provider, &endpoint, &environment))
+        let (site, provider) = (Site::default(), Provider::find(prefix).unwrap());
+        let endpoint = site.endpoint(provider, &environment).unwrap();
+        (endpoint.url().to_string(), site.is_hosted(provider, &endpoint, &environment))
     }
 
     #[test]

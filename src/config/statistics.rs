@@ -1,5 +1,6 @@
 //! A config's `statistics`.
 
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -84,7 +85,10 @@ impl StatisticsSettings {
         let labels = || tasks.iter().flat_map(|task| &task.targets).map(|target| &*target.label);
         if let Some(wrong) = settings.baseline.as_deref().filter(|name| labels().all(|label| label != *name))
         {
-            let message = format!("no model is labelled `{wrong}`. {}", suggest(wrong, labels()));
+            let message = format!(
+                "no model is labelled `{wrong}`. {}",
+                suggest(wrong, labels().collect::<IndexSet<_>>())
+            );
             return Err(node.error_at("baseline", message));
         }
         Ok(Self { seed: settings.seed.or(seed), ..settings })

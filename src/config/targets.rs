@@ -180,6 +180,13 @@ impl Reader<'_> {
             target.identity =
                 Fingerprint::of([target.identity, files.map_err(|error| node.locate("depends_on", error))?]);
             target.trust = Trust::DeclaredFiles;
+        } else if let Some(files) = depends_on::own_fingerprint(
+            self.source,
+            node.folder(if node.get("python").is_some() { "python" } else { "command" }),
+            node.value,
+        ) {
+            // Not even a resumed run may take the answers of a script that has been edited since.
+            target.identity = Fingerprint::of([target.identity, files]);
         }
         Ok(target)
     }

@@ -1,5 +1,7 @@
 //! What every export reads: the verdict and the scores, as the run reported them or else as they can be computed.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
@@ -18,6 +20,8 @@ pub struct Digest<'a> {
     pub differences: Vec<Difference>,
     /// For each task.
     metrics: Vec<Vec<Metric>>,
+    /// The positions of the scores of each task and model.
+    positions: HashMap<(String, String), Vec<usize>>,
 }
 
 /// The part of `report.json` that exports use.
@@ -50,7 +54,11 @@ impl<'a> Digest<'a> {
             None => computed(results, &metrics),
         };
         let verdict = verdict.or((results.state != State::Complete).then_some(Verdict::Incomplete));
-        Ok(Self { results, verdict, headline, scores, differences, metrics })
+        let mut positions: HashMap<_, Vec<usize>> = HashMap::new();
+        for (at, score) in scores.iter().enumerate() {
+            positions.entry((score.task.clone(), score.model.clone())).or_default().push(at);
+        }
+        Ok(Self { results, verdict, headline, scores, differences, metrics, positions })
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = (&TaskResults, &[Metric])> + Clone {
@@ -66,9 +74,15 @@ impl<'a> Digest<'a> {
         self.scores.iter().take_while(|score| score.slice.is_none())
     }
 
+    /// An entry's scores, those on all rows first.
+    pub fn scores_of(&self, entry: Entry) -> impl Iterator<Item = &Score> + use<'_> {
+        let positions = self.positions.get(&(entry.task.key.clone(), entry.run.target.label.clone()));
+        positions.into_iter().flatten().map(|&at| &self.scores[at])
+    }
+
     /// An entry's score on all rows, by a metric's label.
     pub fn whole(&self, entry: Entry, metric: &str) -> Option<&Score> {
-        self.wholes().find(|score| entry.owns(score) && score.metric == metric)
+        self.scores_of(entry).take_while(|score| score.slice.is_none()).find(|score| score.metric == metric)
     }
 
     pub fn is_incomplete(&self) -> bool {
@@ -91,17 +105,13 @@ impl<'a> Digest<'a> {
     pub fn status(&self, score: &Score) -> String {
         match score.gated {
             _ if self.is_incomplete() => String::new(),
-            true => format!("{:?}", score.status).to_lowercase(),
+            true => score.status.name().to_owned(),
             false => "not gated".into(),
         }
     }
 }
 
 impl Entry<'_> {
-    pub fn owns(&self, score: &Score) -> bool {
-        score.task == self.task.key && score.model == self.run.target.label
-    }
-
     /// The further numbers of the metric at `at`, such as precision beside F1.
     pub fn extras(&self, at: usize) -> Vec<(String, f64)> {
         first_extras(&self.run.trials, self.task.dataset.records.len(), at, &self.metrics[at])

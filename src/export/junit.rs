@@ -36,11 +36,7 @@ pub fn junit(results: &Results) -> Result<String> {
     let message = format!("{}: {}", digest.verdict_name(), digest.headline);
     let mut suites = vec![("eval-action".to_owned(), vec![Case { name: "verdict".into(), ending, message }])];
     for entry in digest.entries() {
-        let cases = digest
-            .scores
-            .iter()
-            .filter(|score| entry.owns(score))
-            .map(|score| case(&digest, entry, score, ending));
+        let cases = digest.scores_of(entry).map(|score| case(&digest, entry, score, ending));
         suites.push((format!("{}.{}", entry.task.key, entry.run.target.label), cases.collect()));
     }
     let totals = totals(suites.iter().flat_map(|(_, cases)| cases));
@@ -57,9 +53,8 @@ pub fn write_junit(results: &Results, path: &Path) -> Result<()> {
 
 fn case(digest: &Digest, entry: Entry, score: &Score, of_run: Option<Ending>) -> Case {
     let limits = entry.task.metrics.iter().find(|spec| spec.label == score.metric && score.slice.is_none());
-    let is_out_of_bounds = limits.zip(score.value).is_some_and(|(spec, value)| {
-        spec.common.min.is_some_and(|min| value < min) || spec.common.max.is_some_and(|max| value > max)
-    });
+    let is_out_of_bounds =
+        limits.zip(score.value).is_some_and(|(spec, value)| spec.common.broken_bound(value).is_some());
     let is_warned_of =
         digest.results.gate.strict && matches!(score.status, Status::Slipped | Status::Unclear);
     let is_to_blame = score.gated && (score.status == Status::Regressed || is_out_of_bounds || is_warned_of);
@@ -108,9 +103,5 @@ fn totals<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
 }
 
 fn escaped(text: &str) -> String {
-    one_line(&visible(text))
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
+    quick_xml::escape::escape(one_line(&visible(text))).into_owned()
 }

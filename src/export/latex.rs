@@ -1,9 +1,13 @@
 //! A booktabs table of models by metrics, which pdfLaTeX compiles whatever the names hold.
 
+mod escape;
+
+use std::collections::HashSet;
 use std::path::Path;
 
 use indexmap::IndexMap;
-use unicode_normalization::UnicodeNormalization;
+
+pub(super) use escape::escaped;
 
 use super::digest::{Digest, Entry};
 use super::write_text;
@@ -11,8 +15,9 @@ use crate::error::{Error, Result};
 use crate::metric::Scale;
 use crate::results::{Results, State};
 use crate::stats::EPSILON;
-use crate::text::{one_line, shorten, suggest};
+use crate::text::{shorten, suggest};
 use crate::verdict::Score;
+use crate::verdict::standings::Difference;
 
 /// TeX cannot measure a table that is several metres wide.
 const LONGEST_NAME: usize = 60;
@@ -58,7 +63,16 @@ impl Default for LatexOptions {
 /// The table. The document needs `\usepackage{booktabs}`.
 pub fn latex_table(results: &Results, options: &LatexOptions) -> Result<String> {
     let digest = Digest::of(results)?;
-    let table = Table { columns: columns(&digest, options)?, digest: &digest, options };
+    let significant = digest.differences.iter().filter(|pair| pair.significant);
+    let differing = significant.flat_map(|Difference { task, metric, model, against, .. }| {
+        [[task, metric, model, against], [task, metric, against, model]]
+    });
+    let table = Table {
+        columns: columns(&digest, options)?,
+        differing: differing.collect(),
+        digest: &digest,
+        options,
+    };
     let tabular = table.tabular();
     let mut lines = vec!["% Needs \\usepackage{booktabs}".to_owned()];
     if options.floating {
@@ -107,6 +121,8 @@ struct Table<'a> {
     digest: &'a Digest<'a>,
     options: &'a LatexOptions,
     columns: Vec<(&'a str, Scale)>,
+    /// The task, the metric and the two models of each significant difference, both ways round.
+    differing: HashSet<[&'a String; 4]>,
 }
 
 const MARK: &str = "$^{\\dagger}$";
@@ -133,14 +149,14 @@ impl Table<'_> {
         for (task, metrics) in self.digest.tasks() {
             lines.push("\\midrule".into());
             lines.extend(self.digest.has_several_tasks().then(|| across(name(&task.key))));
-            for entry in task.runs.iter().map(|run| Entry { task, metrics, run }) {
-                let cell = |&(label, _): &(&str, Scale)| {
-                    self.digest
-                        .whole(entry, label)
-                        .and_then(|score| self.cell(score))
-                        .unwrap_or_else(|| "--".into())
-                };
-                lines.push(line(name(&entry.run.target.label), self.columns.iter().map(cell).collect()));
+            let entries = || task.runs.iter().map(|run| Entry { task, metrics, run });
+            let column = |&(label, _): &(&str, Scale)| {
+                entries().map(|entry| self.digest.whole(entry, label)).collect()
+            };
+            let columns: Vec<Vec<Option<&Score>>> = self.columns.iter().map(column).collect();
+            for (at, run) in task.runs.iter().enumerate() {
+                let cell = |scores: &Vec<_>| self.cell(scores, at).unwrap_or_else(|| "--".into());
+                lines.push(line(name(&run.target.label), columns.iter().map(cell).collect()));
             }
         }
         lines.push("\\bottomrule".into());
@@ -150,22 +166,18 @@ impl Table<'_> {
         lines.join("\n")
     }
 
-    fn cell(&self, score: &Score) -> Option<String> {
+    /// The score at `at`, among those of a task's models by one metric.
+    fn cell(&self, scores: &[Option<&Score>], at: usize) -> Option<String> {
+        let score = scores[at]?;
         let (value, shown) = (score.value?, |value| self.number(score.scale, value));
         let direction = if score.scale.higher_is_better() { 1.0 } else { -1.0 };
-        let rivals =
-            self.digest.wholes().filter(|other| other.task == score.task && other.metric == score.metric);
         let rivals: Vec<(&String, f64)> =
-            rivals.filter_map(|other| Some((&other.model, other.value?))).collect();
+            scores.iter().flatten().filter_map(|other| Some((&other.model, other.value?))).collect();
         let &(leader, best) = rivals.iter().max_by(|a, b| (direction * a.1).total_cmp(&(direction * b.1)))?;
         let is_bold = self.options.bold_best && rivals.len() > 1 && (value - best).abs() < EPSILON;
 
         let reference = self.digest.results.statistics.baseline.as_ref().unwrap_or(leader);
-        let is_marked = self.digest.differences.iter().any(|pair| {
-            let models = [&pair.model, &pair.against];
-            (pair.significant && pair.task == score.task && pair.metric == score.metric)
-                && (models == [&score.model, reference] || models == [reference, &score.model])
-        });
+        let is_marked = self.differing.contains(&[&score.task, &score.metric, &score.model, reference]);
         let interval = score.value_interval.filter(|_| self.options.intervals);
         Some(format!(
             "{}{}{}",
@@ -206,64 +218,4 @@ impl Table<'_> {
 
 fn name(text: &str) -> String {
     escaped(&shorten(text, LONGEST_NAME))
-}
-
-/// Plain ASCII for TeX. A letter that its standard fonts lack is shown by its code point.
-pub(super) fn escaped(text: &str) -> String {
-    let letter = |letter: char| match letter {
-        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{letter}"),
-        // After a line's end these would start an option, and the others would join with a neighbour.
-        '[' | ']' | '*' | '`' => format!("{{{letter}}}"),
-        _ => symbol(letter)
-            .map(|command| format!("\\{command}{{}}"))
-            .or_else(|| accented(letter))
-            .unwrap_or_else(|| {
-                if letter.is_ascii() { letter.into() } else { format!("{{[U+{:04X}]}}", u32::from(letter)) }
-            }),
-    };
-    let text: String = one_line(text).replace('"', "''").nfc().map(letter).collect();
-    text.replace("--", "-{}-{}")
-}
-
-fn symbol(letter: char) -> Option<&'static str> {
-    Some(match letter {
-        '\\' => "textbackslash",
-        '~' => "textasciitilde",
-        '^' => "textasciicircum",
-        '<' => "textless",
-        '>' => "textgreater",
-        '|' => "textbar",
-        '…' => "dots",
-        '–' => "textendash",
-        '—' => "textemdash",
-        '’' => "textquoteright",
-        'ß' => "ss",
-        'æ' => "ae",
-        'Æ' => "AE",
-        'ø' => "o",
-        'Ø' => "O",
-        'ł' => "l",
-        'Ł' => "L",
-        _ => return None,
-    })
-}
-
-fn accented(letter: char) -> Option<String> {
-    let [base, mark] = std::iter::once(letter).nfd().collect::<Vec<_>>().try_into().ok()?;
-    let accent = match mark {
-        '\u{300}' => '`',
-        '\u{301}' => '\'',
-        '\u{302}' => '^',
-        '\u{303}' => '~',
-        '\u{304}' => '=',
-        '\u{306}' => 'u',
-        '\u{307}' => '.',
-        '\u{308}' => '"',
-        '\u{30A}' => 'r',
-        '\u{30B}' => 'H',
-        '\u{30C}' => 'v',
-        '\u{327}' => 'c',
-        _ => return None,
-    };
-    char::is_ascii_alphabetic(&base).then(|| format!("\\{accent}{{{base}}}"))
 }

@@ -28,6 +28,8 @@ pub struct Evaluation {
     pub report: Report,
     /// Whether `results.json` is this run's.
     pub has_results: bool,
+    /// What that file holds, unless this is a shard.
+    pub results: Option<Results>,
     /// Whether the run had no key, and needed one.
     pub was_not_evaluated: bool,
 }
@@ -67,7 +69,12 @@ impl Action<'_> {
             let found = match found? {
                 Ok(found) => found,
                 Err(report) => {
-                    return Ok(Evaluation { report: *report, has_results: false, was_not_evaluated: false });
+                    return Ok(Evaluation {
+                        report: *report,
+                        has_results: false,
+                        results: None,
+                        was_not_evaluated: false,
+                    });
                 }
             };
             restored = cached
@@ -76,14 +83,16 @@ impl Action<'_> {
             options.presentation.remarks = found.remarks;
             let (baseline, ancestry, cached) = (found.baseline, found.ancestry, restored.clone());
             let options = Options { baseline, ancestry, cached, acceptances, head_commit, ..options };
-            let mut report = match self.inputs.shard {
-                Some(shard) => pipeline::run_shard(&plan, options, shard).await?,
-                None => pipeline::run(&plan, options).await?.1,
+            let (results, mut report) = match self.inputs.shard {
+                Some(shard) => (None, pipeline::run_shard(&plan, options, shard).await?),
+                None => {
+                    pipeline::run(&plan, options).await.map(|(results, report)| (Some(results), report))?
+                }
             };
             report.annotations.iter_mut().for_each(|note| {
                 note.path = self.checkout.tracked_name(note.path.as_ref()).display().to_string()
             });
-            Ok(Evaluation { report, has_results: true, was_not_evaluated: false })
+            Ok(Evaluation { report, has_results: true, results, was_not_evaluated: false })
         };
         let mut evaluation = unless(cancelled, work).await;
 

@@ -122,6 +122,10 @@ impl Source for ApiCommit {
         if self.files.get().is_none() {
             let route = format!("git/trees/{}?recursive=1", encoded(&self.sha));
             let tree: Value = self.noting(self.runtime.block_on(self.api.get(&route)))?;
+            if tree["truncated"] == true {
+                let message = "GitHub lists only a part of this repository's files, so a folder or a glob cannot be read there";
+                return Err(Error::Config(message.into()));
+            }
             let files = tree["tree"].as_array().into_iter().flatten().filter(|entry| entry["type"] == "blob");
             let paths = files.filter_map(|entry| Some(self.checkout.0.join(entry["path"].as_str()?)));
             self.files.get_or_init(|| paths.collect());

@@ -122,15 +122,19 @@ impl Action<'_> {
         Err(error)
     }
 
-    async fn finish(&self, Evaluation { mut report, has_results, was_not_evaluated }: Evaluation) -> u8 {
+    async fn finish(&self, evaluation: Evaluation) -> u8 {
+        let Evaluation { mut report, has_results, results, was_not_evaluated } = evaluation;
         let is_branch = matches!(self.job.trigger, Trigger::Branch { .. });
-        if is_branch && has_results && report.verdict != Verdict::Incomplete && self.inputs.shard.is_none() {
-            let results = std::fs::read(self.out().results()).map_err(api::Failure::other);
-            let stored = async { self.store(&self.job.sha, &results?).await };
+        if is_branch && results.is_some() && report.verdict != Verdict::Incomplete {
+            let file = std::fs::read(self.out().results()).map_err(api::Failure::other);
+            let stored = async { self.store(&self.job.sha, &file?).await };
             self.warn_unless("the results were not stored, so this commit has no baseline", stored.await);
         }
-        if has_results && !was_not_evaluated && self.inputs.shard.is_none() {
-            self.warn_unless("the page of results was not uploaded", self.link_page(&mut report).await);
+        if let Some(results) = results.filter(|_| !was_not_evaluated) {
+            self.warn_unless(
+                "the page of results was not uploaded",
+                self.link_page(&results, &mut report).await,
+            );
         }
         // What has landed on a branch cannot be held back by failing its job.
         let is_excused = (is_branch && report.verdict != Verdict::Incomplete)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::ngrams::{self, Symbol, Vocabulary, f_score, is_some, ratio};
+use super::ngrams::{self, Symbol, Vocabulary, is_some, ratio};
 use super::{Aggregate, Definition, Recipe, Rows, Sample, Scorer, Tally};
 use crate::error::{Error, Result};
 
@@ -120,4 +120,11 @@ impl Aggregate for Chrf {
         }
         f_score(ratio(precision, orders), ratio(recall, orders), self.beta)
     }
+}
+
+/// The harmonic mean, in which recall weighs `beta` times as much as precision.
+fn f_score(precision: f64, recall: f64, beta: f64) -> f64 {
+    let weight = beta * beta;
+    let whole = weight * precision + recall;
+    if whole > 0.0 { ((1.0 + weight) * precision * recall / whole).min(1.0) } else { 0.0 }
 }

@@ -3,19 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::classes::{self, Average, Counts, Measure, NO_CLASS, PRECISION, RECALL, share};
 use super::labels::{LabelOptions, LabelReader};
-use super::ngrams::{f_score, is_some, ratio};
-use super::{Aggregate, Definition, Recipe, Rows, Sample, Scorer, Tally};
+use super::ngrams::is_some;
+use super::{Aggregate, Definition, Fraction, Recipe, Rows, Sample, Scorer, Tally};
 use crate::data::Level;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::text::thousands;
 
 pub const DEFINITION: Definition =
     Definition::new::<Options>("f1", "The F1 score of a classifier, with its precision and recall");
 
-/// The class number of an answer that is none of the classes.
-pub const NO_CLASS: f64 = -1.0;
+/// Each slice holds a count for every class. Free texts would make that grow with the square of the rows.
+const MOST_CLASSES: usize = 20_000;
 
 #[derive(Deserialize, JsonSchema)]
 struct Options {
@@ -26,16 +28,6 @@ struct Options {
     average: Average,
 }
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Average {
-    #[default]
-    Macro,
-    Micro,
-    Weighted,
-}
-
-/// A tally is the numbers of the expected and the answered class. A sum is the [`Counts`] of each class.
 struct F1 {
     reader: LabelReader,
     average: Average,
@@ -54,9 +46,6 @@ enum Role {
     Stray,
 }
 
-/// How many trials expected a class, answered it, and did both.
-pub type Counts = [f64; 3];
-
 impl Recipe for Options {
     fn scorer(&self, rows: &Rows) -> Result<Box<dyn Scorer>> {
         let reader = self.labels.reader()?;
@@ -66,6 +55,13 @@ impl Recipe for Options {
         let unlisted = if reader.labels.is_empty() { Role::Expected } else { Role::Stray };
         for name in references.iter().map(|text| reader.read(text)).collect::<BTreeSet<_>>() {
             classes.entry(name).and_modify(|role| *role = Role::Expected).or_insert(unlisted);
+        }
+        if classes.len() > MOST_CLASSES {
+            return Err(Error::Config(format!(
+                "`f1` takes at most {} classes, and the expected answers make {}. For free text, use `token_f1`",
+                thousands(MOST_CLASSES),
+                thousands(classes.len())
+            )));
         }
         Ok(Box::new(F1 { reader, average: self.average, classes: classes.into_iter().collect() }))
     }
@@ -78,57 +74,25 @@ impl F1 {
     }
 
     /// The classes that take part in the average.
-    fn counted<'a>(&'a self, sum: &'a [f64]) -> impl Iterator<Item = (&'a str, Counts)> {
-        self.classes.iter().zip(sum.as_chunks().0).filter_map(|((name, role), counts @ [expected, _, _])| {
+    fn counted<'a>(
+        &'a self,
+        sum: &'a [f64],
+        among: Option<&[&Tally]>,
+    ) -> impl Iterator<Item = (&'a str, Counts)> + use<'a> {
+        classes::named(sum, among).filter_map(|(class, counts @ [expected, ..])| {
+            let (name, role) = self.classes.get(class)?;
             let takes_part = match role {
-                Role::Expected => is_some(*expected),
+                Role::Expected => is_some(expected),
                 Role::OnlyListed => true,
                 Role::Stray => false,
             };
-            takes_part.then_some((&**name, *counts))
+            takes_part.then_some((&**name, counts))
         })
     }
 
-    fn averaged(&self, sum: &[f64], measure: fn(Counts) -> f64) -> f64 {
-        let classes = self.counted(sum).map(|(_, counts)| counts);
-        let weight: fn(Counts) -> f64 = match self.average {
-            Average::Macro => |_| 1.0,
-            Average::Weighted => |[expected, _, _]| expected,
-            Average::Micro => {
-                return measure(
-                    classes.fold([0.0; 3], |all, one| std::array::from_fn(|at| all[at] + one[at])),
-                );
-            }
-        };
-        let (total, weights) = classes.fold((0.0, 0.0), |(total, weights), counts| {
-            (total + weight(counts) * measure(counts), weights + weight(counts))
-        });
-        ratio(total, weights)
+    fn averaged(&self, sum: &[f64], measure: Measure) -> f64 {
+        share(self.average.of(self.counted(sum, None).map(|(_, counts)| counts), measure))
     }
-}
-
-/// Adds the numbers of an expected and an answered class to the [`Counts`] of each class.
-pub fn count(sum: &mut [f64], tally: &[f64], weight: f64) {
-    let &[expected, answered] = tally else { return };
-    let right = if expected == answered { expected } else { NO_CLASS };
-    for (column, class) in [expected, answered, right].into_iter().enumerate() {
-        if let Some(counts) = sum.as_chunks_mut::<3>().0.get_mut(class as usize).filter(|_| class != NO_CLASS)
-        {
-            counts[column] += weight;
-        }
-    }
-}
-
-pub fn precision([_, answered, right]: Counts) -> f64 {
-    ratio(right, answered)
-}
-
-pub fn recall([expected, _, right]: Counts) -> f64 {
-    ratio(right, expected)
-}
-
-pub fn f1(counts: Counts) -> f64 {
-    f_score(precision(counts), recall(counts), 1.0)
 }
 
 impl Scorer for F1 {
@@ -160,11 +124,15 @@ impl Scorer for F1 {
 impl Aggregate for F1 {
     fn add(&self, sum: &mut Vec<f64>, tally: &[f64], weight: f64) {
         sum.resize(3 * self.classes.len(), 0.0);
-        count(sum, tally, weight);
+        classes::count(sum, tally, weight);
     }
 
     fn score(&self, sum: &[f64], _: f64) -> f64 {
-        self.averaged(sum, f1)
+        self.averaged(sum, classes::F1)
+    }
+
+    fn fraction(&self, sum: &[f64], _: f64, among: Option<&[&Tally]>) -> Fraction {
+        self.average.of(self.counted(sum, among).map(|(_, counts)| counts), classes::F1)
     }
 
     fn score_one(&self, tally: &[f64]) -> f64 {
@@ -172,8 +140,9 @@ impl Aggregate for F1 {
     }
 
     fn extras(&self, sum: &[f64], _: f64) -> Vec<(String, f64)> {
-        let overall = [("precision", self.averaged(sum, precision)), ("recall", self.averaged(sum, recall))];
-        let each = self.counted(sum).map(|(name, counts)| (format!("f1[{name}]"), f1(counts)));
+        let overall = [("precision", self.averaged(sum, PRECISION)), ("recall", self.averaged(sum, RECALL))];
+        let each =
+            self.counted(sum, None).map(|(name, counts)| (format!("f1[{name}]"), share(classes::F1(counts))));
         overall.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(each).collect()
     }
 }

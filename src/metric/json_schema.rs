@@ -16,6 +16,10 @@ pub const DEFINITION: Definition =
 const ANNOTATIONS: &str = "$comment $defs $id $vocabulary default deprecated description discriminator example \
     examples nullable propertyOrdering readOnly title writeOnly";
 
+/// The formats that are checked. Others, such as OpenAPI's `int32`, only describe.
+const FORMATS: &str = "date date-time duration email hostname idn-email idn-hostname ipv4 ipv6 iri iri-reference \
+                       json-pointer regex relative-json-pointer time uri uri-reference uri-template uuid";
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 struct Options {
@@ -60,7 +64,13 @@ impl Recipe for Options {
                 "`schema{place}` is no valid JSON Schema: {fault}. Correct it, with all that it refers to inside it"
             ))
         })?;
-        if let Some(key) = unknown_keyword(&schema, Draft::default().detect(&schema)) {
+        let draft = Draft::default().detect(&schema);
+        if let Some((format, meant)) = find_within(&schema, draft, &misspelt_format) {
+            return Err(Error::Config(format!(
+                "`schema` holds `format: {format}`, which would check nothing. Did you mean `{meant}`?"
+            )));
+        }
+        if let Some(key) = find_within(&schema, draft, &|part| unknown_keyword(part, draft)) {
             return Err(Error::Config(format!(
                 "`schema` holds `{key}`, which is no keyword of its JSON Schema draft and would check nothing. \
                  Correct it, move it under `properties`, or name it `x-{key}`"
@@ -77,8 +87,23 @@ fn unknown_keyword(schema: &Value, draft: Draft) -> Option<&String> {
             || key.starts_with("x-")
             || ANNOTATIONS.split(' ').any(|known| known == key)
     };
-    let own = schema.as_object()?.keys().find(|key| !is_known(key));
-    own.or_else(|| draft.subresources_of(schema).find_map(|part| unknown_keyword(part, draft)))
+    schema.as_object()?.keys().find(|key| !is_known(key))
+}
+
+fn misspelt_format(schema: &Value) -> Option<(&str, &'static str)> {
+    let format = schema["format"].as_str()?;
+    let distances =
+        FORMATS.split(' ').map(|known| (strsim::osa_distance(&format.to_lowercase(), known), known));
+    // Pydantic's `uuid4` is meant as it is.
+    distances
+        .min()
+        .filter(|&(distance, known)| distance <= 1 && !format.starts_with(known))
+        .map(|(_, known)| (format, known))
+}
+
+/// The first finding in a schema, or in one that it holds.
+fn find_within<'a, T>(schema: &'a Value, draft: Draft, find: &dyn Fn(&'a Value) -> Option<T>) -> Option<T> {
+    find(schema).or_else(|| draft.subresources_of(schema).find_map(|part| find_within(part, draft, find)))
 }
 
 impl Scorer for Shape {

@@ -100,13 +100,6 @@ pub fn ratio(part: f64, whole: f64) -> f64 {
     if is_some(part) && is_some(whole) { (part / whole).min(1.0) } else { 0.0 }
 }
 
-/// The harmonic mean, in which recall weighs `beta` times as much as precision.
-pub fn f_score(precision: f64, recall: f64, beta: f64) -> f64 {
-    let weight = beta * beta;
-    let whole = weight * precision + recall;
-    if whole > 0.0 { ((1.0 + weight) * precision * recall / whole).min(1.0) } else { 0.0 }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;

@@ -4,8 +4,10 @@ use rapidfuzz::distance::lcs_seq;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::edit_similarity::too_long_to_align;
 use super::ngrams::{self, Symbol, Vocabulary, ratio};
 use super::{Definition, Normalizer, Recipe, Rows, Sample, Scorer, Tally, tokenize};
+use crate::data::Level;
 use crate::error::Result;
 
 pub const TOKEN_F1: Definition =
@@ -74,5 +76,9 @@ impl Scorer for Overlap {
         let answer = vocabulary.number(tokenize(&answer));
         let scores = references.iter().map(|text| self.f1(&answer, &vocabulary.number(tokenize(text))));
         Some(Box::new([scores.fold(0.0, f64::max)]))
+    }
+
+    fn doubt(&self, reference: &str) -> Option<(Level, &'static str)> {
+        (self.n == SUBSEQUENCE).then(|| too_long_to_align(reference))?
     }
 }

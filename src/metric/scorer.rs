@@ -10,6 +10,9 @@ use crate::error::Result;
 /// What one trial adds to a score, such as a hit, or counts of n-grams.
 pub type Tally = Box<[f64]>;
 
+/// A numerator and a denominator.
+pub type Fraction = [f64; 2];
+
 /// The tally of a metric that is right or wrong.
 pub fn hit(is_right: bool) -> Tally {
     Box::new([f64::from(is_right)])
@@ -137,6 +140,12 @@ pub trait Aggregate: Send + Sync {
 
     /// The score of `trials` trials whose tallies add up to `sum`.
     fn score(&self, sum: &[f64], trials: f64) -> f64;
+
+    /// The score as a fraction. One whose two parts are sums over many classes should give only the terms that the
+    /// tallies in `among` bear on, so that weighing a row does not visit every class.
+    fn fraction(&self, sum: &[f64], trials: f64, _among: Option<&[&Tally]>) -> Fraction {
+        [self.score(sum, trials), 1.0]
+    }
 
     /// The score of one trial by itself, such as a sentence's BLEU.
     fn score_one(&self, tally: &[f64]) -> f64 {

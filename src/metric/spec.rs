@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::OverRepeats;
 use crate::call::Target;
+use crate::stats::EPSILON;
 
 /// What a metric's numbers mean.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -99,6 +100,13 @@ pub struct CommonOptions {
     pub max: Option<f64>,
     /// Whether the metric may fail the build.
     pub gate: bool,
+}
+
+impl CommonOptions {
+    /// The `min` or `max` that a score lies beyond, if any.
+    pub fn broken_bound(&self, value: f64) -> Option<f64> {
+        self.min.filter(|min| value < min - EPSILON).or(self.max.filter(|max| value > max + EPSILON))
+    }
 }
 
 impl Default for CommonOptions {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use indexmap::IndexMap;
 use serde::Serialize;
 
@@ -87,17 +88,18 @@ pub async fn estimate(plan: &Plan, options: &Options, latency: Duration) -> Resu
 
     // Rows that are not stored cannot be made up, so their stand-ins stay.
     let (plan, _) = super::generation::complete(plan, &runner).await;
-    for task in &plan.tasks {
+    let (mut results, observer) = (Results::planned(&plan, None), &unobserved());
+    let session = Session { runner: &runner, observer, plan: &plan };
+    for (task, results) in plan.tasks.iter().zip(&mut results.tasks) {
         let length = answer_length(task);
         *lock(&answer_lengths) =
             task.targets.iter().filter_map(|target| Some((target.identity, length?))).collect();
-        let (plan, observer) = (&Plan { tasks: vec![task.clone()], ..Plan::clone(&plan) }, &unobserved());
-        let mut results = Results::planned(plan, None);
-        Session { runner: &runner, observer, plan }.first_answers(&mut results).await;
-        let (lineups, metrics): (_, &[Metric]) =
-            (line_up(options.baseline.stored(), &results), &task.metrics);
-        bout::bouts(&mut results, &[metrics], &lineups, &runner, observer).await;
+        join_all(session.answering(task, results, None)).await;
     }
+    lock(&answer_lengths).clear();
+    let metrics: Vec<&[Metric]> = plan.tasks.iter().map(|task| &*task.metrics).collect();
+    let lineups = line_up(options.baseline.stored(), &results);
+    bout::bouts(&mut results, &metrics, &lineups, &runner, observer).await;
     let models = std::mem::take(&mut *lock(&models)).into_values().collect();
     Ok(Estimate { models, reused: runner.finish()?.reused })
 }

@@ -97,8 +97,9 @@ pub async fn make(
         trials.push(trial);
     };
     tell(Event::Planned(jobs.len()));
+    let mut is_repeat = false;
     loop {
-        lanes.iter().for_each(|lane| lane.try_again());
+        lanes.iter().for_each(|lane| lane.begin_round(is_repeat));
         let (answers_before, mut unreached) = (answers(), Vec::new());
         let mut attempts = stream::iter(jobs).map(attempt).buffer_unordered(WINDOW);
         while let Some(attempt) = attempts.next().await {
@@ -115,6 +116,6 @@ pub async fn make(
             return trials;
         }
         // In reverse, so that a block of rows that always fails does not stand in front of the rest again.
-        jobs = unreached.into_iter().rev().map(|(job, _)| job).collect();
+        (jobs, is_repeat) = (unreached.into_iter().rev().map(|(job, _)| job).collect(), true);
     }
 }

@@ -6,7 +6,7 @@ use super::side::transcript;
 use crate::call::Answers;
 use crate::error::{Error, Result};
 use crate::metric::Metric;
-use crate::results::{Results, Run, TaskResults, Trial};
+use crate::results::{Results, Run, TaskResults, Trial, firsts};
 use crate::runner::{Runner, Setup, Store};
 use crate::secrets::Scrubber;
 use crate::solver::Prompt;
@@ -85,10 +85,7 @@ async fn marked(task: &TaskResults, run: &Run, metrics: &[Metric], runner: &Runn
     let marker = Marker::new(runner, records, metrics, &run.target);
     let prompt = Prompt::new(&task.prompt, &task.dataset.layout, run.target.takes_columns).ok();
     let mut trials = Vec::new();
-    for stored in &run.trials {
-        if !stored.is_first() {
-            continue;
-        }
+    for stored in firsts(&run.trials) {
         let (Trial { row, draw, .. }, exchange) = (stored, stored.exchange());
         let conversation = transcript(prompt.as_ref().map(|prompt| (prompt, &records[*row])), &exchange);
         let occasion = Job::unsalted(*row, *draw).occasion();

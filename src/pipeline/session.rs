@@ -24,19 +24,25 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     /// Fills `results`, which were planned from this session's plan, with each row's first answers.
     pub async fn first_answers(&self, results: &mut Results) {
-        let shard = results.shard;
+        let (shard, tasks) = (results.shard, self.plan.tasks.iter().zip(&mut results.tasks));
+        join_all(tasks.flat_map(|(task, results)| self.answering(task, results, shard))).await;
+    }
+
+    /// That work for each target of one task. Its lanes exist before any of it starts, so that a pool knows the
+    /// limits of each of its targets.
+    pub fn answering<'w>(
+        &'w self,
+        task: &'a Task,
+        TaskResults { dataset, runs, .. }: &'w mut TaskResults,
+        shard: Option<Shard>,
+    ) -> Vec<impl Future<Output = ()> + use<'a, 'w>> {
         let mut work = Vec::new();
-        for (task, TaskResults { dataset, runs, .. }) in self.plan.tasks.iter().zip(&mut results.tasks) {
-            for (target, run) in task.targets.iter().zip(runs) {
-                // All lanes exist before any request starts, so that a pool knows each of its targets' limits.
-                let (side, marker) = (
-                    self.candidate(task, target),
-                    Marker::new(self.runner, &dataset.records, &task.metrics, target),
-                );
-                work.push(async move { run.trials = self.first_trials(target, side, &marker, shard).await });
-            }
+        for (target, run) in task.targets.iter().zip(runs) {
+            let side = self.candidate(task, target);
+            let marker = Marker::new(self.runner, &dataset.records, &task.metrics, target);
+            work.push(async move { run.trials = self.first_trials(target, side, &marker, shard).await });
         }
-        join_all(work).await;
+        work
     }
 
     async fn first_trials(

@@ -6,7 +6,7 @@ use super::jobs::{Job, Respondent};
 use crate::call::{Call, Fingerprint, Message, Outcome, Role, Target, Trust};
 use crate::config::Plan;
 use crate::data::{Dataset, Record};
-use crate::results::{Run, Trial, trials_of};
+use crate::results::{Run, Trial, firsts, trials_of};
 use crate::runner::{Lane, Runner};
 use crate::secrets::Scrubber;
 use crate::solver::{self, Cast, Exchange, Prompt, PromptSpec};
@@ -118,13 +118,8 @@ impl<'a> Stored<'a> {
 
     /// A job for each first answer that there is.
     pub fn first_jobs(&self) -> Vec<Job> {
-        let firsts = |row| {
-            self.trials(row)
-                .iter()
-                .filter(|trial| trial.is_first())
-                .map(move |trial| Job::unsalted(row, trial.draw))
-        };
-        (0..self.lineup.base_rows.len()).flat_map(firsts).collect()
+        let of_row = |row| firsts(self.trials(row)).map(move |trial| Job::unsalted(row, trial.draw));
+        (0..self.lineup.base_rows.len()).flat_map(of_row).collect()
     }
 
     fn question(&self, row: usize) -> Option<(&Prompt, &'a Record)> {

@@ -4,7 +4,7 @@ use super::causes::Cause;
 use super::markup::{code, quoted, word};
 use super::{Reporter, numbers};
 use crate::metric::Scale;
-use crate::results::Trial;
+use crate::results::{Trial, firsts};
 use crate::text::{count, some_of, thousands};
 use crate::verdict::Concern;
 
@@ -152,7 +152,7 @@ impl Reporter<'_> {
         let is_clear = |trials: &[Trial]| trials.iter().all(|trial| reason_of(trial).is_none());
         let trials =
             if is_clear(&subject.run.trials) { &subject.run.base_trials } else { &subject.run.trials };
-        let in_retests = !trials.iter().any(|trial| trial.is_first() && reason_of(trial).is_some());
+        let in_retests = !firsts(trials).any(|trial| reason_of(trial).is_some());
         // Once a program has crashed often enough, its other rows are not tried.
         let was_tried = |trial: &Trial| reason_of(trial).is_some() || trial.unreached().is_none();
         let considered = || trials.iter().filter(|trial| trial.is_first() != in_retests && was_tried(trial));

@@ -8,7 +8,7 @@ use super::{Reporter, numbers};
 use crate::metric::Scale;
 use crate::text::{count, some_of};
 use crate::verdict::gate::Status;
-use crate::verdict::{Score, Verdict, evidence};
+use crate::verdict::{Score, Verdict};
 
 const MOST_NAMED_ROWS: usize = 3;
 
@@ -93,34 +93,39 @@ impl Reporter<'_> {
     /// Why the table counts more broken rows than the headline does.
     fn not_to_blame(&self, whole: &Score) -> Option<String> {
         let others = whole.broke?.checked_sub(self.broken_rows(whole, None)).filter(|&others| others > 0)?;
-        let cause = match self.moved(Movement::Drifted).len() {
-            0 => "answers that vary from run to run",
-            drifted if drifted >= others => "the provider's drift",
-            _ => "the provider's drift, or answers that vary from run to run",
-        };
+        let cause =
+            match self.movements_of(whole).filter(|(movement, _)| *movement == Movement::Drifted).count() {
+                0 => "answers that vary from run to run",
+                drifted if drifted >= others => "the provider's drift",
+                _ => "the provider's drift, or answers that vary from run to run",
+            };
         Some(format!("The table also counts {} that scored worse through {cause}.", count(others, "row")))
     }
 
     fn is_must_pass_in_doubt(&self, score: &Score) -> bool {
-        let is_must_pass = |listed: &super::movements::Listed| {
-            self.assessment.subjects[listed.subject].task.dataset.records[listed.row].must_pass
+        let is_must_pass = |&(_, row): &(Movement, usize)| {
+            score.place.is_some_and(|(subject, _)| {
+                self.assessment.subjects[subject].task.dataset.records[row].must_pass
+            })
         };
         let visible = score.finding.as_ref().map_or(0.0, |finding| finding.visible_drop);
-        -score.delta.unwrap_or(0.0) < visible && self.movements.iter().any(|(_, listed)| is_must_pass(listed))
+        -score.delta.unwrap_or(0.0) < visible && self.movements_of(score).any(is_must_pass)
     }
 
     /// The rows that broke for good, or else all that scored worse.
     fn broken_rows(&self, whole: &Score, slice: Option<&Score>) -> usize {
         let rows = slice.and_then(|slice| {
-            let dataset = &self.assessment.subjects[slice.place?.0].task.dataset;
-            evidence::slices(dataset).swap_remove(slice.slice.as_ref()?)
+            let contest = &self.assessment.subjects[slice.place?.0].comparison.as_ref()?.contest;
+            contest.slices.get(self.slices_of(whole).position(|other| std::ptr::eq(other, slice))?)
         });
-        let broken = self.movements.iter().filter(|(movement, listed)| {
-            *movement == Movement::Broke
-                && whole.place == listed.metric.map(|metric| (listed.subject, metric))
-                && rows.as_ref().is_none_or(|rows| rows.binary_search(&listed.row).is_ok())
+        let broken = self.movements_of(whole).filter(|(movement, row)| {
+            *movement == Movement::Broke && rows.is_none_or(|rows| rows.binary_search(row).is_ok())
         });
         Some(broken.count()).filter(|&broken| broken > 0).or(slice.unwrap_or(whole).broke).unwrap_or(0)
+    }
+
+    fn movements_of(&self, score: &Score) -> impl Iterator<Item = &(Movement, usize)> {
+        score.place.and_then(|place| self.movements_by_place.get(&place)).into_iter().flatten()
     }
 
     /// ` with new in place of old, at 60% less cost`, where the model was swapped.

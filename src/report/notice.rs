@@ -80,7 +80,7 @@ impl Report {
                 .chain(&score.slice)
                 .map(|name| code(name))
                 .collect();
-            let status = format!("{:?}", score.status).to_lowercase();
+            let status = score.status.name().to_owned();
             table.rows.push(
                 [names.join(", "), number(score.baseline), number(score.value), number(score.delta), status]
                     .map(Cell)

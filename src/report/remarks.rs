@@ -7,12 +7,11 @@ use super::movements::Movement;
 use super::view::Fold;
 use super::{Reporter, Venue, numbers};
 use crate::call::{Finish, Reply, Trust};
+use crate::results::firsts;
 use crate::runner::Requests;
-use crate::text::{count, thousands};
+use crate::text::{count, short_commit, thousands};
 use crate::verdict::Verdict;
 use crate::verdict::gate::Method;
-
-const SHORT_COMMIT: usize = 7;
 
 impl Reporter<'_> {
     pub(super) fn method_fold(&self, is_brief: bool) -> Option<Fold> {
@@ -38,12 +37,7 @@ impl Reporter<'_> {
             let task =
                 if self.is_suite() { format!(" on {}", code(&subject.task.key)) } else { String::new() };
             let replies = |test: fn(&Reply) -> bool| {
-                subject
-                    .run
-                    .trials
-                    .iter()
-                    .filter(|trial| trial.is_first() && trial.reply().is_some_and(test))
-                    .count()
+                firsts(&subject.run.trials).filter(|trial| trial.reply().is_some_and(test)).count()
             };
             if replies(|reply| reply.temperature_dropped) > 0 {
                 lines.push(format!(
@@ -123,7 +117,7 @@ impl Reporter<'_> {
                 .chain(presentation.show_options.iter().map(String::as_str));
             let words = words.chain(["--only", &task.key].into_iter().filter(|_| self.is_suite()));
             let words = words.chain(row.starts_with('-').then_some("--")).chain([&**row]);
-            format!("Reproduce: {}.", quoted(&words.map(for_shell).collect::<Vec<_>>().join(" "), 300))
+            format!("Reproduce: {}.", quoted(&shlex::try_join(words).unwrap_or_default(), 300))
         });
         let accept = match presentation.venue {
             Venue::PullRequest => {
@@ -138,31 +132,35 @@ impl Reporter<'_> {
             Verdict::Incomplete if presentation.venue != Venue::Terminal => {
                 [Some("Re-run the job once the cause is gone.".into()), None]
             }
-            Verdict::Incomplete => [
-                Some(
-                    "Once the cause is gone, add `--resume` to the same command, and it asks only for what \
-                     is missing."
-                        .into(),
-                ),
-                None,
-            ],
+            Verdict::Incomplete => [Some(self.way_to_go_on()), None],
             Verdict::NoBaseline | Verdict::Passed => [None, None],
         };
         Text(sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 
+    fn way_to_go_on(&self) -> String {
+        let resume = "Once the cause is gone, add `--resume` to the same command, and it asks only for what is missing.";
+        let caution = " Leave that out if you change the app or its server, or their old answers will count.";
+        let is_opaque = self.assessment.results.runs().any(|run| run.target.trust == Trust::Opaque);
+        format!("{resume}{}", if is_opaque { caution } else { "" })
+    }
+
     pub(super) fn footer(&self, requests: Requests, took: Option<Duration>) -> Text {
         let results = self.assessment.results;
-        let short = |commit: Option<&str>| {
-            commit
-                .and_then(|commit| commit.get(..SHORT_COMMIT))
-                .filter(|commit| commit.bytes().all(|digit| digit.is_ascii_hexdigit()))
-                .map(str::to_owned)
-        };
-        let candidate = short(self.presentation.head_commit.as_deref().or(results.commit.as_deref()));
+        let candidate = self
+            .presentation
+            .head_commit
+            .as_deref()
+            .or(results.commit.as_deref())
+            .and_then(short_commit)
+            .map(str::to_owned);
         let against = self.assessment.baseline.map(|baseline| {
-            let commit =
-                short(baseline.commit.as_deref()).map(|commit| format!(" {commit}")).unwrap_or_default();
+            let commit = baseline
+                .commit
+                .as_deref()
+                .and_then(short_commit)
+                .map(|commit| format!(" {commit}"))
+                .unwrap_or_default();
             let age = results.started.as_second() - baseline.started.as_second();
             let age = (age >= 60).then(|| format!("{} old", numbers::age(age)));
             let distance = self
@@ -185,11 +183,4 @@ impl Reporter<'_> {
         ];
         Text(parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · "))
     }
-}
-
-/// A word that a shell takes as it is, since a reader will paste it into one.
-fn for_shell(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word.chars().all(|letter| letter.is_alphanumeric() || "-_./:=+,@".contains(letter));
-    if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -1,5 +1,6 @@
 //! Builds the view. Each of its parts has a file.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use super::movements::{Listed, Movement, movements};
@@ -14,6 +15,8 @@ pub(super) struct Reporter<'a> {
     /// The baseline's name, which is safe anywhere.
     pub base: String,
     pub movements: Vec<(Movement, Listed)>,
+    /// The same, by the place of their score, each with its row.
+    pub movements_by_place: HashMap<(usize, usize), Vec<(Movement, usize)>>,
     pub has_several_models: bool,
 }
 
@@ -27,13 +30,14 @@ impl<'a> Reporter<'a> {
             .unwrap_or_else(|| "the baseline".into());
         let labels = || assessment.results.runs().map(|run| &run.target.label);
         let has_several_models = labels().any(|label| Some(label) != labels().next());
-        Self {
-            assessment,
-            presentation,
-            base,
-            has_several_models,
-            movements: movements(&assessment.subjects),
+        let (movements, mut movements_by_place) =
+            (movements(&assessment.subjects), HashMap::<_, Vec<_>>::new());
+        for &(movement, Listed { subject, metric, row }) in &movements {
+            metric.into_iter().for_each(|metric| {
+                movements_by_place.entry((subject, metric)).or_default().push((movement, row))
+            });
         }
+        Self { assessment, presentation, base, has_several_models, movements, movements_by_place }
     }
 
     pub fn view(&self, requests: Requests, took: Option<Duration>) -> View {

@@ -76,7 +76,7 @@ pub fn request_in_full(request: &Request) -> String {
 }
 
 fn describe(Shown { trial, conversation }: &Shown, metrics: &[Metric], record: &Record) -> String {
-    let is_conversation = trial.calls.len() + trial.simulated().len() > 1;
+    let is_conversation = trial.is_conversation();
     let turn = |message: &Message| format!("  {}\n{}", message.role.name(), indented(&message.content));
     let mut lines: Vec<String> = conversation.iter().filter(|_| is_conversation).map(turn).collect();
     lines.extend(match (trial.reply(), trial.failure()) {

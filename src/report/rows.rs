@@ -1,6 +1,6 @@
 //! The tables of rows, and the notes at their lines.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::markup::{Cell, Text, code, quoted};
 use super::movements::{Listed, Movement};
@@ -9,7 +9,7 @@ use super::{Annotation, Reporter};
 use crate::call::Finish;
 use crate::data::Record;
 use crate::metric::Metric;
-use crate::results::{Trial, trials_of};
+use crate::results::{Trial, firsts, trials_of};
 use crate::stats::EPSILON;
 use crate::text::count;
 use crate::verdict::gate::Method;
@@ -50,9 +50,8 @@ impl Reporter<'_> {
         let shown = if is_brief || self.is_incomplete() { 0 } else { broken.len().min(ROWS_ABOVE_THE_FOLD) };
         let with_first = |reason: fn(&Trial) -> Option<&str>| {
             self.rows_where(|subject| {
-                let firsts =
-                    subject.run.trials.iter().filter(|trial| trial.is_first() && reason(trial).is_some());
-                firsts.map(|trial| trial.row).collect::<std::collections::BTreeSet<_>>()
+                let troubled = firsts(&subject.run.trials).filter(|trial| reason(trial).is_some());
+                troubled.map(|trial| trial.row).collect::<BTreeSet<_>>()
             })
         };
         let base_failed = self.rows_where(|subject| {

@@ -5,7 +5,7 @@ use super::view::{Fold, Table};
 use super::{Reporter, numbers};
 use crate::call::Target;
 use crate::metric::Scale;
-use crate::results::{Trial, trials_of};
+use crate::results::{Trial, firsts, trials_of};
 use crate::stats::mean;
 use crate::text::count;
 use crate::verdict::gate::Status;
@@ -26,7 +26,7 @@ impl Spending {
     pub fn of(subject: &Subject, scale: Scale) -> Option<Self> {
         let Subject { run, comparison, task, .. } = subject;
         let of_row = |trials: &[Trial], target: &Target| {
-            let spends = trials.iter().filter(|trial| trial.is_first()).map(|trial| trial.spend(target));
+            let spends = firsts(trials).map(|trial| trial.spend(target));
             mean(
                 spends
                     .filter_map(|spend| if scale == Scale::Dollars { spend.cost_usd } else { spend.seconds }),
@@ -126,9 +126,8 @@ impl Reporter<'_> {
             }
             tasks => Some(format!("{} in {}", count(quality().count(), "score"), count(tasks, "task"))),
         };
-        let firsts =
-            self.assessment.results.runs().flat_map(|run| &run.trials).filter(|trial| trial.is_first());
-        let errors = Some(firsts.filter_map(Trial::failure).count()).filter(|&errors| errors > 0);
+        let trials = self.assessment.results.runs().flat_map(|run| firsts(&run.trials));
+        let errors = Some(trials.filter_map(Trial::failure).count()).filter(|&errors| errors > 0);
         let errors = errors.map(|errors| format!("{} failed with an error.", count(errors, "request")));
         let sentences = scores.map(|scores| scores + ".").into_iter().chain(errors).chain(self.sensitivity());
         Text(sentences.collect::<Vec<_>>().join(" "))
@@ -151,9 +150,7 @@ impl Reporter<'_> {
 
     fn slices_by_change<'s>(&'s self, whole: &'s Score) -> Vec<&'s Score> {
         let mut slices: Vec<_> = self.slices_of(whole).collect();
-        let rank =
-            |slice: &Score| (slice.status.min(Status::Improved), slice.delta.or(slice.value).unwrap_or(0.0));
-        slices.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        slices.sort_by(|a, b| a.worst_first(b));
         slices
     }
 

@@ -1,5 +1,8 @@
 //! What only a suite's report has: a line a task, and the policies.
 
+use std::collections::HashSet;
+use std::ptr;
+
 use super::causes::Cause;
 use super::markup::{Cell, code, word};
 use super::view::{Fold, Table};
@@ -26,15 +29,11 @@ impl Reporter<'_> {
 
     /// Each task's worst score, worst first. That may be one of its slices.
     pub(super) fn task_table(&self) -> Table {
-        let breaks_rule = |score: &Score| {
-            let broken = self
-                .assessment
-                .rulings
-                .iter()
-                .filter(|ruling| !ruling.holds)
-                .filter_map(|ruling| ruling.found);
-            broken.map(|(at, _)| &self.assessment.scores[at]).any(|other| std::ptr::eq(other, score))
-        };
+        let broken =
+            self.assessment.rulings.iter().filter(|ruling| !ruling.holds).filter_map(|ruling| ruling.found);
+        let broken: HashSet<*const Score> =
+            broken.map(|(at, _)| ptr::from_ref(&self.assessment.scores[at])).collect();
+        let breaks_rule = |score: &Score| broken.contains(&ptr::from_ref(score));
         let rank = |score: &Score| {
             let status = match score.status {
                 _ if score.slice.is_none() && breaks_rule(score) => Status::Regressed,
@@ -98,7 +97,7 @@ impl Reporter<'_> {
             let status = if ruling.holds { "✅ met" } else { "❌ broken" };
             table.rows.push(self.ruling(ruling).into_iter().chain([status.into()]).map(Cell).collect());
         }
-        let broken: std::collections::HashSet<_> =
+        let broken: HashSet<_> =
             rulings.iter().filter(|ruling| !ruling.holds).map(|ruling| ruling.rule).collect();
         let title = match broken.len() {
             0 => format!("Policies: {}, none broken", count(rules.len(), "rule")),

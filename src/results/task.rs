@@ -1,15 +1,17 @@
 //! One task's part of the results.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{State, Trial, trials_of};
+use super::{State, Trial, firsts, trials_of};
 use crate::call::Target;
-use crate::config::{Plan, Task};
+use crate::config::Task;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::metric::{Metric, MetricSpec};
+use crate::secrets::Scrubber;
 use crate::solver::PromptSpec;
 
 /// One task's rows, and each target's answers to them.
@@ -65,12 +67,14 @@ impl Run {
 }
 
 impl TaskResults {
-    /// A task with no trials yet, and without secrets.
-    pub(super) fn planned(task: &Task, Plan { scrubber, specifications, .. }: &Plan) -> Self {
-        let specification =
-            |label: &str| specifications.iter().find(|(_, (key, model))| *key == task.key && model == label);
+    /// A task with no trials yet, and without secrets. `specifications` are by task and model.
+    pub(super) fn planned(
+        task: &Task,
+        scrubber: &Scrubber,
+        specifications: &HashMap<[&String; 2], &String>,
+    ) -> Self {
         let run = |target: &Target| Run {
-            specification: specification(&target.label).map(|(key, _)| key.clone()),
+            specification: specifications.get(&[&task.key, &target.label]).map(|&key| key.clone()),
             target: target.scrubbed(scrubber),
             trials: Vec::new(),
             base_trials: Vec::new(),
@@ -114,7 +118,7 @@ impl TaskResults {
         };
         let is_whole = |run: &Run| {
             let planned = self.dataset.records.len() * usize::from(run.target.repeats);
-            planned > 0 && run.trials.iter().filter(|trial| trial.is_first()).count() == planned
+            planned > 0 && firsts(&run.trials).count() == planned
         };
         self.dataset.is_consistent()
             && !self.runs.is_empty()

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Run, TaskResults, Trial, trials_of};
+use super::{Run, TaskResults, Trial, firsts, trials_of};
 use crate::call::{Call, Tokens};
 
 /// What a target's first answers took. Retests and judges are not in it.
@@ -24,7 +24,7 @@ pub struct Totals {
 impl Run {
     /// Its failures, tokens and cost.
     pub fn totals(&self) -> Totals {
-        let firsts = || self.trials.iter().filter(|trial| trial.is_first());
+        let firsts = || firsts(&self.trials);
         let answered = firsts().filter(|trial| trial.reply().is_some());
         Totals {
             failed: firsts().filter_map(Trial::failure).count(),

@@ -98,6 +98,11 @@ impl Trial {
         self.draw.retest == 0
     }
 
+    /// Whether it took more than one request.
+    pub fn is_conversation(&self) -> bool {
+        self.calls.len() + self.simulated().len() > 1
+    }
+
     /// The answer, if there is one.
     pub fn reply(&self) -> Option<&Reply> {
         self.calls.last()?.reply()
@@ -132,6 +137,11 @@ impl Trial {
     pub fn asks_same_as(&self, other: &Self) -> bool {
         self.calls.iter().map(|call| call.fingerprint).eq(other.calls.iter().map(|call| call.fingerprint))
     }
+}
+
+/// The first answers among some trials.
+pub fn firsts(trials: &[Trial]) -> impl Iterator<Item = &Trial> + Clone {
+    trials.iter().filter(|trial| trial.is_first())
 }
 
 /// One row's trials, from a list that is in order of row.

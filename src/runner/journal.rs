@@ -52,13 +52,7 @@ impl Journal {
             .create(true)
             .open(path)
             .map_err(Error::io("write", path))?;
-        // A file system without locks is no reason to refuse to run.
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            return Err(Error::Config(format!(
-                "another run is writing to {}. Wait for it, or choose another folder with --out",
-                path.display()
-            )));
-        }
+        take_lock(&file, path)?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(Error::io("read", path))?;
         let opening = match resume {
@@ -70,6 +64,11 @@ impl Journal {
             Self { file, path: path.to_owned(), opening: Mutex::new(opening.into()) },
             Unfinished::parse(&bytes),
         ))
+    }
+
+    /// Fails if a run has this journal open.
+    pub fn check_free(path: &Path) -> Result<()> {
+        File::open(path).map_or(Ok(()), |file| take_lock(&file, path))
     }
 
     /// One write a call: the system keeps it even if this process is killed.
@@ -96,4 +95,15 @@ impl Journal {
     pub fn clear(&self) -> Result<()> {
         File::create(&self.path).map(drop).map_err(Error::io("write", &self.path))
     }
+}
+
+fn take_lock(file: &File, path: &Path) -> Result<()> {
+    // A file system without locks is no reason to refuse to run.
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        return Err(Error::Config(format!(
+            "another run is writing to {}. Wait for it, or choose another folder with --out",
+            path.display()
+        )));
+    }
+    Ok(())
 }

@@ -47,6 +47,7 @@ pub struct Health {
     /// How many attempts have failed since the last answer, and since when.
     streak: Option<(u32, Instant)>,
     outage: Option<String>,
+    is_repeat: bool,
 }
 
 impl Lane {
@@ -67,10 +68,15 @@ impl Lane {
         lock(&self.health).answers
     }
 
-    /// Forgets an outage, so that a new round of requests gets its chance.
-    pub fn try_again(&self) {
+    /// Forgets an outage, so that a new round of requests gets its chance. A repeat goes over trials that were made in part.
+    pub fn begin_round(&self, is_repeat: bool) {
         let mut health = lock(&self.health);
-        (health.streak, health.outage) = (None, None);
+        (health.streak, health.outage, health.is_repeat) = (None, None, is_repeat);
+    }
+
+    /// Whether a known reply spares a request. In a repeat it was counted already, as sent or as reused.
+    pub(super) fn counts_reuse(&self) -> bool {
+        !lock(&self.health).is_repeat
     }
 
     /// For how long every attempt has failed.

@@ -170,16 +170,13 @@ impl Runner {
             let mut state = lock(&self.state);
             let is_usable =
                 |call: &&Arc<Call>| call.reply().is_none_or(|reply| objection(&reply.text).is_none());
-            let known = state.made.get(&fingerprint).or(self
-                .setup
-                .store
-                .find(fingerprint, lane.target.trust)
-                .filter(is_usable));
-            if let Some(call) = known.cloned() {
-                state.requests.reused += 1;
+            let stored = || self.setup.store.find(fingerprint, lane.target.trust).filter(is_usable);
+            let known = state.made.get(&fingerprint).or_else(stored).cloned();
+            let is_spared = known.is_some() || state.pending.contains_key(&fingerprint);
+            state.requests.reused += usize::from(is_spared && lane.counts_reuse());
+            if let Some(call) = known {
                 return call;
             }
-            state.requests.reused += usize::from(state.pending.contains_key(&fingerprint));
             state.pending.entry(fingerprint).or_default().clone()
         };
         // Boxed, so that the many requests which are reused do not each carry the state of a retry loop.

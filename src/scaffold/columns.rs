@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Choices;
 use crate::data::{ColumnMapping, Dataset, DatasetSpec, Format, InputSerializer, Layout, Sheet, Table};
-use crate::data::{conversation_fault, same_name};
+use crate::data::{conversation_fault, list_sheets, same_name};
 use crate::error::{Error, Result};
 use crate::json::json_text;
 use crate::source::{Source, WorkingTree};
@@ -170,7 +170,10 @@ fn known_name(
 
 fn place(table: &Table) -> String {
     match &table.sheet {
-        Some(sheet) => format!("{}: sheet `{sheet}` (--sheet chooses another)", table.path),
+        Some(sheet) => {
+            let sheets = some_of(list_sheets(table.path.as_ref()).unwrap_or_default(), 10);
+            format!("{}: sheet `{sheet}` (--sheet chooses among {sheets})", table.path)
+        }
         None => table.path.clone(),
     }
 }

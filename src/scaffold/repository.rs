@@ -11,6 +11,8 @@ use crate::source::{folder_of, folder_or_here, tidy};
 
 const WORKFLOW: &str = include_str!("../../templates/workflow.yml.j2");
 
+const USUAL_JOB: &str = "eval";
+
 pub struct Repository {
     /// From the current folder.
     root: PathBuf,
@@ -41,7 +43,9 @@ impl Repository {
         let requirements = beside_app("requirements.txt").map(|file| {
             yaml::scalar(&format!("pip install -r {}", shlex::try_quote(&file).unwrap_or_default()))
         });
+        let job = self.job_name(&name, setting.as_deref());
         let context = json!({
+            "job": job,
             "branch": yaml::scalar(&self.default_branch()),
             "setting": setting,
             "secret": answerer.secret(),
@@ -50,22 +54,22 @@ impl Repository {
             "is_node": matches!(program, "node" | "npm" | "npx"),
             "requirements": requirements,
         });
-        Ok(Draft { path: self.workflow_file(&name, setting.as_deref()), text: render(WORKFLOW, &context)? })
+        Ok(Draft { path: self.workflow_file(&job), text: render(WORKFLOW, &context)? })
     }
 
-    /// A second config in a repository gets a workflow of its own.
-    fn workflow_file(&self, config: &str, setting: Option<&str>) -> PathBuf {
-        let usual = self.root.join(".github/workflows/eval.yml");
-        match (std::fs::read_to_string(&usual), setting) {
+    /// A second config in a repository gets a workflow and a job of its own, so that each can be a required check.
+    fn job_name(&self, config: &str, setting: Option<&str>) -> String {
+        match (std::fs::read_to_string(self.workflow_file(USUAL_JOB)), setting) {
             (Ok(text), Some(setting)) if !text.contains(setting) => {
                 let folder = folder_of(Path::new(config)).to_string_lossy();
-                usual.with_file_name(format!(
-                    "eval-{}.yml",
-                    folder.replace(|c: char| !c.is_alphanumeric(), "-")
-                ))
+                format!("{USUAL_JOB}-{}", folder.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-"))
             }
-            _ => usual,
+            _ => USUAL_JOB.to_owned(),
         }
+    }
+
+    fn workflow_file(&self, job: &str) -> PathBuf {
+        self.root.join(format!(".github/workflows/{job}.yml"))
     }
 
     /// Baselines come from pushes to this branch.

@@ -63,13 +63,21 @@ fn tail(terms: impl IntoIterator<Item = Shuffled>, steps_per_deviation: f64) -> 
         let tie = deviation / (terms.len() as f64).sqrt();
         return Normal::standard().sf((excess - tie) / deviation);
     }
-    let on_grid = |value: f64| (value * steps_per_deviation / deviation).round() as i64;
+    let rounded = |value: f64| (value * steps_per_deviation / deviation).round() as i64;
+    // Hits and misses lie many steps apart, and the steps between them could hold no chance.
+    let stride =
+        terms.iter().flat_map(|term| &term.possible).fold(0, |so_far, &value| gcd(so_far, rounded(value)));
+    let on_grid = |value: f64| rounded(value) / stride.max(1);
     let mut sum = Distribution { lowest: 0, chances: vec![1.0] };
     for term in &terms {
         sum = sum.plus(term.possible.iter().map(|&value| on_grid(value)).collect());
     }
     let observed: i64 = terms.iter().map(|term| on_grid(term.observed)).sum();
     sum.chances.iter().skip((observed - sum.lowest).max(0) as usize).sum()
+}
+
+fn gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 /// The chance of each whole number from `lowest` up.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::call::{Fingerprint, Trust};
-use crate::results::Results;
+use crate::results::{Results, Trial, firsts};
 
 const ID_LENGTH: usize = 6;
 
@@ -30,12 +30,11 @@ pub fn accept_id(results: &Results, head_commit: Option<&str>) -> String {
         for run in &task.runs {
             let is_opaque = run.target.trust == Trust::Opaque;
             // Later requests depend on replies, so a conversation is known by its script and its rows.
-            let is_conversation =
-                run.trials.iter().any(|trial| trial.calls.len() + trial.simulated().len() > 1);
+            let is_conversation = run.trials.iter().any(Trial::is_conversation);
             let script = || Fingerprint::of_json(serde_json::json!([task.prompt, run.target.identity]));
             parts.extend(is_conversation.then(script));
             parts.extend(head_commit.filter(|_| is_opaque).map(|commit| Fingerprint::of([commit])));
-            for trial in run.trials.iter().filter(|trial| trial.is_first()) {
+            for trial in firsts(&run.trials) {
                 let requests = trial
                     .calls
                     .iter()

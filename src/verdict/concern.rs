@@ -121,14 +121,13 @@ pub(super) fn about_reach(subjects: &[Subject], scores: &[Score], gate: &GateSet
     let is_undecided = |score: &&Score| score.finding.as_ref().is_some_and(|finding| finding.undecided);
     let is_sure_to_fail =
         scores.iter().any(|score| score.gated && score.status == Status::Regressed && !is_undecided(&score));
+    let mut positions = vec![Vec::new(); subjects.len()];
+    for (at, score) in scores.iter().enumerate() {
+        score.place.into_iter().for_each(|(subject, _)| positions[subject].push(at));
+    }
     let mut concerns = Vec::new();
     for (subject, Subject { run, .. }) in subjects.iter().enumerate() {
-        let own = || {
-            scores
-                .iter()
-                .enumerate()
-                .filter(move |(_, score)| score.place.is_some_and(|(owner, _)| owner == subject))
-        };
+        let own = || positions[subject].iter().map(|&at| (at, &scores[at]));
         let unreached = evidence::share_of_first(run, Trial::unreached);
         if let Some(shortfall) = evidence::shortfall(run, gate) {
             concerns.push(match shortfall {
@@ -225,8 +224,7 @@ pub(super) fn about_uncompared_rows(subjects: &[Subject]) -> Vec<Concern> {
 
 fn broken_bound(subjects: &[Subject], score: &Score, value: f64) -> Option<f64> {
     let (subject, at) = score.place?;
-    let options = &subjects[subject].metrics[at].spec.common;
-    options.min.filter(|min| value < min - EPSILON).or(options.max.filter(|max| value > max + EPSILON))
+    subjects[subject].metrics[at].spec.common.broken_bound(value)
 }
 
 /// Whether the unreached share of rows, all right or all wrong, would put a score on either side of a bound.

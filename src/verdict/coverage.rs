@@ -1,24 +1,23 @@
 //! What the baseline checked and this run does not.
 
+use std::collections::{HashMap, HashSet};
+use std::ptr;
+
 use super::{Concern, Lineup, evidence, loosening, policy};
 use crate::metric::Scale;
 use crate::results::{Results, Run, TaskResults};
 
 pub(super) fn concerns(results: &Results, baseline: &Results, lineups: &[Lineup]) -> Vec<Concern> {
-    let is_compared = |run: &Run| {
-        lineups
-            .iter()
-            .flat_map(|lineup| lineup.partners.iter().flatten())
-            .any(|partner| std::ptr::eq(partner.run, run))
-    };
+    let partners = lineups.iter().flat_map(|lineup| lineup.partners.iter().flatten());
+    let compared: HashSet<*const Run> = partners.map(|partner| ptr::from_ref(partner.run)).collect();
+    let successors: HashMap<&String, usize> =
+        lineups.iter().rev().map(|lineup| (&lineup.base.key, lineup.task)).collect();
     let mut concerns = Vec::new();
     for base in &baseline.tasks {
-        let gone = base.runs.iter().filter(|run| !is_compared(run));
+        let gone = base.runs.iter().filter(|run| !compared.contains(&ptr::from_ref(*run)));
         let removed = |kind, name: &String, task| Concern::Removed { kind, name: name.clone(), task };
-        match lineups.iter().find(|lineup| std::ptr::eq(lineup.base, base)) {
-            Some(lineup) => {
-                concerns.extend(gone.map(|run| removed("model", &run.target.label, Some(lineup.task))))
-            }
+        match successors.get(&base.key) {
+            Some(&task) => concerns.extend(gone.map(|run| removed("model", &run.target.label, Some(task)))),
             None => concerns.push(removed("task", &base.key, None)),
         }
     }

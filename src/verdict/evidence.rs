@@ -10,8 +10,8 @@ use crate::call::Fingerprint;
 use crate::config::GateSettings;
 use crate::data::Dataset;
 use crate::metric::{Metric, Scale, Tally};
-use crate::results::{Run, Trial, trials_of};
-use crate::stats::EPSILON;
+use crate::results::{Run, Trial, firsts, trials_of};
+use crate::stats::{EPSILON, mean};
 
 /// The share of retests that may be unreached before the rest no longer count as a full check.
 const MOST_LOST_RETESTS: f64 = 0.1;
@@ -49,8 +49,11 @@ pub enum Shortfall {
 
 /// The share of a run's first answers for which `reason` gives one.
 pub fn share_of_first(run: &Run, reason: fn(&Trial) -> Option<&str>) -> f64 {
-    let firsts = || run.trials.iter().filter(|trial| trial.is_first());
-    firsts().filter_map(reason).count() as f64 / firsts().count().max(1) as f64
+    share(firsts(&run.trials), reason)
+}
+
+fn share<'a>(trials: impl Iterator<Item = &'a Trial>, reason: fn(&Trial) -> Option<&str>) -> f64 {
+    mean(trials.map(|trial| f64::from(reason(trial).is_some()))).unwrap_or(0.0)
 }
 
 /// Why a run's rows were unreached, a reason each, if they are more than the gate allows.
@@ -61,10 +64,8 @@ pub fn excess_unreached<'a>(run: &'a Run, gate: &GateSettings) -> Option<Vec<&'a
 
 /// Why the baseline's answers have no score, if a judge left more of them without one than the gate allows.
 pub fn unjudged_base<'a>(run: &'a Run, gate: &GateSettings) -> Option<&'a str> {
-    let firsts = || run.base_trials.iter().filter(|trial| trial.is_first());
-    let is_excess =
-        firsts().filter_map(Trial::unjudged).count() as f64 > gate.max_unreached * firsts().count() as f64;
-    firsts().find_map(Trial::unjudged).filter(|_| is_excess)
+    let is_excess = share(firsts(&run.base_trials), Trial::unjudged) > gate.max_unreached;
+    firsts(&run.base_trials).find_map(Trial::unjudged).filter(|_| is_excess)
 }
 
 /// Whether a run is incomplete, whatever it is compared with.
@@ -79,9 +80,7 @@ pub fn shortfall(run: &Run, gate: &GateSettings) -> Option<Shortfall> {
 
 /// Whether too many of these trials' retests were unreached.
 pub fn lost_retests(trials: &[Trial]) -> bool {
-    let retests = || trials.iter().filter(|trial| !trial.is_first());
-    retests().filter(|trial| trial.unreached().is_some()).count() as f64
-        > MOST_LOST_RETESTS * retests().count() as f64
+    share(trials.iter().filter(|trial| !trial.is_first()), Trial::unreached) > MOST_LOST_RETESTS
 }
 
 /// Whether a row's first answers are the very calls that the baseline stored.
@@ -89,19 +88,18 @@ pub fn is_reused(trials: &[Trial], base_trials: &[Trial]) -> bool {
     let same = |(trial, base): (&Trial, &Trial)| {
         trial.calls.iter().zip(&base.calls).all(|(call, base)| Arc::ptr_eq(call, base) || call == base)
     };
-    !base_trials.is_empty() && trials.iter().filter(|trial| trial.is_first()).zip(base_trials).all(same)
+    !base_trials.is_empty() && firsts(trials).zip(base_trials).all(same)
 }
 
 /// Whether the base failed a row, which is then listed apart: its crash may have been someone's outage.
 pub fn base_failed(base_trials: &[Trial]) -> bool {
-    let mut firsts = base_trials.iter().filter(|trial| trial.is_first()).peekable();
+    let mut firsts = firsts(base_trials).peekable();
     firsts.peek().is_some() && firsts.all(|trial| trial.failure().is_some())
 }
 
 /// The tallies of a row's first answers, by the metric at `at`.
 pub fn first_tallies(trials: &[Trial], row: usize, at: usize) -> impl Iterator<Item = &Tally> {
-    let firsts = trials_of(trials, row).iter().filter(|trial| trial.is_first());
-    firsts.filter_map(move |trial| trial.scores[at].as_ref())
+    firsts(trials_of(trials, row)).filter_map(move |trial| trial.scores[at].as_ref())
 }
 
 /// The score of some rows' first answers, by the metric at `at`.

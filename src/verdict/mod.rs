@@ -12,6 +12,9 @@ mod score;
 mod series;
 pub mod standings;
 
+use std::collections::{HashMap, HashSet};
+use std::ptr;
+
 use serde::{Deserialize, Serialize};
 
 pub use accept::{Acceptance, accept_id};
@@ -170,13 +173,12 @@ impl<'a> Assessment<'a> {
         concerns
             .extend(covered.into_iter().flat_map(|baseline| coverage::concerns(results, baseline, lineups)));
         let rulings = policy::rulings(results, &subjects, &scores);
-        for concern in policy::concerns(&rulings, results, &subjects, &scores) {
-            // Several rules may hang on the same unreached rows.
-            let is_told = |other: &Concern| matches!((other, &concern), (Concern::Unreached { subject: a, .. }, Concern::Unreached { subject: b, .. }) if a == b);
-            if !concerns.iter().any(is_told) {
-                concerns.push(concern);
-            }
-        }
+        concerns.extend(policy::concerns(&rulings, results, &subjects, &scores));
+        // Several rules may hang on the same unreached rows.
+        let mut told = HashSet::new();
+        concerns.retain(
+            |concern| !matches!(concern, Concern::Unreached { subject, .. } if !told.insert(*subject)),
+        );
         concerns.extend(concern::about_uncompared_rows(&subjects));
         concerns.extend(circumstances.left_out.iter().cloned().map(Concern::BaseNotEvaluated));
         let ancestry = circumstances.ancestry;
@@ -239,15 +241,16 @@ impl<'a> Assessment<'a> {
     }
 }
 
-fn removed_scores(baseline: &Results, subjects: &[Subject]) -> Vec<Score> {
+fn removed_scores<'a>(baseline: &Results, subjects: &[Subject<'a>]) -> Vec<Score> {
+    let successor = |subject: &Subject<'a>| {
+        Some((ptr::from_ref(subject.comparison.as_ref()?.partner.run), subject.metrics))
+    };
+    let successors: HashMap<*const Run, &[Metric]> = subjects.iter().filter_map(successor).collect();
     let mut scores = Vec::new();
     for task in &baseline.tasks {
         let metrics = task.scorers().unwrap_or_default();
         for run in &task.runs {
-            let partners = |subject: &&Subject| {
-                subject.comparison.as_ref().is_some_and(|other| std::ptr::eq(other.partner.run, run))
-            };
-            let kept = subjects.iter().find(partners).map_or(&[][..], |subject| subject.metrics);
+            let kept = successors.get(&ptr::from_ref(run)).copied().unwrap_or_default();
             let gone = metrics
                 .iter()
                 .enumerate()

@@ -65,9 +65,9 @@ impl<'a> Lineup<'a> {
 
     /// The lineup and the partner of a task's target, both given by position.
     pub fn of_target<'l>(lineups: &'l [Self], task: usize, target: usize) -> Option<(&'l Self, Partner<'a>)> {
-        lineups
+        lineups[lineups.partition_point(|lineup| lineup.task < task)..]
             .iter()
-            .filter(|lineup| lineup.task == task)
+            .take_while(|lineup| lineup.task == task)
             .find_map(|lineup| Some((lineup, lineup.partners[target]?)))
     }
 

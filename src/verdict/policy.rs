@@ -1,6 +1,8 @@
 //! Whether each of a suite's rules holds.
 
-use super::evidence::{first_tallies, share_of_first};
+use std::collections::{HashMap, HashSet};
+
+use super::evidence::{first_extras, share_of_first};
 use super::{Concern, Score, Subject};
 use crate::config::{Place, Rule};
 use crate::metric::Scale;
@@ -19,13 +21,11 @@ pub struct Ruling {
 
 /// A ruling for each value in each rule's scope, and one for each rule that finds none.
 pub(super) fn rulings(results: &Results, subjects: &[Subject], scores: &[Score]) -> Vec<Ruling> {
-    let position = |place: &Place| {
-        let mut wholes = scores.iter().take_while(|score| score.slice.is_none());
-        wholes.position(|score| {
-            score.place.is_some()
-                && (&score.task, &score.model, &score.metric) == (&place.task, &place.model, &place.metric)
-        })
-    };
+    let wholes =
+        scores.iter().enumerate().take_while(|(_, score)| score.slice.is_none() && score.place.is_some());
+    let positions: HashMap<_, usize> =
+        wholes.map(|(at, score)| ((&score.task, &score.model, &score.metric), at)).collect();
+    let position = |place: &Place| positions.get(&(&place.task, &place.model, &place.metric)).copied();
     let of_rule = |(at, rule): (usize, &Rule)| {
         let found = rule.places.iter().filter_map(|place| Some((position(place)?, place)));
         let found: Vec<_> =
@@ -52,9 +52,7 @@ fn value(score: &Score, place: &Place, subjects: &[Subject]) -> Option<f64> {
         return score.value;
     };
     let Subject { task, run, metrics, .. } = &subjects[subject];
-    let (sum, trials) =
-        metrics[at].sum((0..task.dataset.records.len()).flat_map(|row| first_tallies(&run.trials, row, at)));
-    let extras = score.value.map(|_| metrics[at].aggregator().extras(&sum, trials))?;
+    let extras = first_extras(&run.trials, task.dataset.records.len(), at, &metrics[at]);
     extras.into_iter().find(|(name, _)| name == wanted).map(|(_, value)| value)
 }
 
@@ -80,22 +78,30 @@ pub(super) fn concerns(
 
 /// The rules of the baseline that are gone, or that now let more through.
 pub(super) fn loosened(baseline: &Results, results: &Results) -> Vec<String> {
+    let runs =
+        results.tasks.iter().flat_map(|task| task.runs.iter().map(|run| (&task.key, &run.target.label)));
+    let scored: HashSet<_> = runs.collect();
+    let mut covering: HashMap<&Place, Vec<&Rule>> = HashMap::new();
+    for rule in &results.policies {
+        rule.places.iter().for_each(|place| covering.entry(place).or_default().push(rule));
+    }
     let is_kept = |old: &Rule| {
-        results.policies.iter().any(|new| {
-            let is_scored = |place: &&Place| {
-                results.tasks.iter().any(|task| {
-                    task.key == place.task && task.runs.iter().any(|run| run.target.label == place.model)
-                })
-            };
-            // A rule lets more through if it does so at or beside one of the two thresholds.
-            let edges = [old, new]
-                .into_iter()
-                .filter_map(|rule| rule.threshold)
-                .flat_map(|(_, at)| [at - 1e-6, at, at + 1e-6]);
-            new.metric == old.metric
-                && old.places.iter().filter(is_scored).all(|place| new.places.contains(place))
-                && edges.into_iter().all(|value| old.allows(value) || !new.allows(value))
-        })
+        let upholds = |new: &Rule| new.metric == old.metric && is_as_strict(new, old);
+        let mut places =
+            old.places.iter().filter(|place| scored.contains(&(&place.task, &place.model))).peekable();
+        match places.peek() {
+            Some(_) => places
+                .all(|place| covering.get(place).is_some_and(|rules| rules.iter().copied().any(upholds))),
+            None => results.policies.iter().any(upholds),
+        }
     };
     baseline.policies.iter().filter(|old| !is_kept(old)).map(|old| format!("policies.{}", old.key)).collect()
+}
+
+/// A rule lets more through if it does so at or beside one of the two thresholds.
+fn is_as_strict(new: &Rule, old: &Rule) -> bool {
+    let thresholds = [old, new].into_iter().filter_map(|rule| rule.threshold);
+    thresholds
+        .flat_map(|(_, at)| [at - 1e-6, at, at + 1e-6])
+        .all(|value| old.allows(value) || !new.allows(value))
 }

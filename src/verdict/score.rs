@@ -1,5 +1,7 @@
 //! The lines of the table: each metric on each target, whole and by slice.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{first_score, first_tallies};
@@ -63,6 +65,13 @@ impl Score {
     /// This run's score on the rows that both sides share, or else on all.
     pub fn shared_value(&self) -> Option<f64> {
         self.baseline.zip(self.delta).map(|(baseline, delta)| baseline + delta).or(self.value)
+    }
+
+    /// The order in which slices are listed.
+    pub fn worst_first(&self, other: &Self) -> Ordering {
+        let [own, other] = [self, other]
+            .map(|score| (score.status.min(Status::Improved), score.delta.or(score.value).unwrap_or(0.0)));
+        own.0.cmp(&other.0).then(own.1.total_cmp(&other.1))
     }
 
     fn alone(task: &TaskResults, run: &Run, at: usize, metric: &Metric, rows: &[usize]) -> Self {

@@ -3,9 +3,9 @@
 use super::evidence::{base_failed, is_reused};
 use super::gate::{Pair, Series};
 use crate::config::GateSettings;
-use crate::metric::{Aggregate, Metric, Scale, Tally};
-use crate::results::{Run, Trial, trials_of};
-use crate::stats::mean;
+use crate::metric::{Aggregate, Fraction, Metric, Scale, Tally};
+use crate::results::{Run, Trial, firsts, trials_of};
+use crate::stats::{EPSILON, mean};
 
 /// The series of the metric at `at`.
 pub fn of(run: &Run, rows: usize, at: usize, metric: &Metric, gate: &GateSettings) -> Series {
@@ -14,11 +14,7 @@ pub fn of(run: &Run, rows: usize, at: usize, metric: &Metric, gate: &GateSetting
     let (is_spend, options) = (metric.scale.is_spend(), &metric.spec.common);
     let size = match metric.scale {
         Scale::Gain | Scale::Loss => {
-            let scores = run
-                .base_trials
-                .iter()
-                .filter(|trial| trial.is_first())
-                .filter_map(|trial| metric.row_score(&trial.scores[at]));
+            let scores = firsts(&run.base_trials).filter_map(|trial| metric.row_score(&trial.scores[at]));
             mean(scores.map(f64::abs).filter(|&size| size > 0.0)).unwrap_or(1.0)
         }
         _ => 1.0,
@@ -84,8 +80,7 @@ impl Sides<'_> {
             (rounds.next().flatten(), rounds.flatten().collect())
         };
         let ((base, base_again), (candidate, candidate_again)) = (scores(self.base), scores(self.candidate));
-        let is_unreached =
-            || self.candidate.iter().any(|trial| trial.is_first() && trial.unreached().is_some());
+        let is_unreached = || firsts(self.candidate).any(|trial| trial.unreached().is_some());
         match base {
             Some(base) => (candidate.is_some() || is_unreached()).then_some(Pair {
                 base,
@@ -111,12 +106,19 @@ struct Corpus<'a> {
     aggregate: &'a dyn Aggregate,
     sums: [Vec<f64>; 2],
     trials: [f64; 2],
+    scores: [Fraction; 2],
     rows: f64,
 }
 
 impl<'a> Corpus<'a> {
     fn of<'t>(aggregate: &'a dyn Aggregate, rows: impl Iterator<Item = Sides<'t>>) -> Self {
-        let mut corpus = Self { aggregate, sums: Default::default(), trials: [0.0; 2], rows: 0.0 };
+        let mut corpus = Self {
+            aggregate,
+            sums: Default::default(),
+            trials: [0.0; 2],
+            scores: Default::default(),
+            rows: 0.0,
+        };
         for sides in rows {
             sides
                 .firsts()
@@ -125,6 +127,7 @@ impl<'a> Corpus<'a> {
                 .for_each(|(side, round)| corpus.add(side, round, sides.at, 1.0));
             corpus.rows += 1.0;
         }
+        corpus.scores = [0, 1].map(|side| corpus.fraction(side, None));
         corpus
     }
 
@@ -136,17 +139,26 @@ impl<'a> Corpus<'a> {
         if tallies(round, at).eq(tallies(firsts[0], at)) {
             return Some(0.0);
         }
+        let touched: Vec<&Tally> =
+            firsts.into_iter().chain([round]).flat_map(|round| tallies(round, at)).collect();
         let mut gain = 0.0;
         for (side, first) in firsts.into_iter().enumerate() {
+            let (whole, before) = (self.scores[side], self.fraction(side, Some(&touched)));
             self.add(side, first, at, -1.0);
             for (answer, sign) in [(round, 1.0), (firsts[0], -1.0)] {
                 self.add(side, answer, at, 1.0);
-                gain += sign * self.aggregate.score(&self.sums[side], self.trials[side]);
+                let after = self.fraction(side, Some(&touched));
+                let [part, of] = [0, 1].map(|at| whole[at] - before[at] + after[at]);
+                gain += sign * if of > EPSILON { part / of } else { 0.0 };
                 self.add(side, answer, at, -1.0);
             }
             self.add(side, first, at, 1.0);
         }
         Some(self.rows * gain / 2.0)
+    }
+
+    fn fraction(&self, side: usize, among: Option<&[&Tally]>) -> Fraction {
+        self.aggregate.fraction(&self.sums[side], self.trials[side], among)
     }
 
     /// Whole weights keep counts exact, so that taking a tally out leaves no trace.

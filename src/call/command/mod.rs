@@ -3,7 +3,7 @@
 mod child;
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,14 +11,15 @@ use futures_util::FutureExt;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
-use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::{Attempt, Backend, Fault, FaultKind, Reply, Request};
 use crate::json::{is_said, json_text};
 use crate::secrets::Environment;
+use crate::sync::lock;
 use child::Running;
 
+const NO_ANSWER: &str = "the program's reply has none of the fields `answer`, `error` and `unreached`";
 const LARGEST_ANSWER: u64 = 4 << 20;
 /// How long output may stay open after the program has ended, for a helper that is still writing.
 const LINGER: Duration = Duration::from_secs(1);
@@ -94,17 +95,15 @@ impl ProgramBackend {
             ended = ended => ended?,
             () = feed => {}
         }
-        check_size(&answer)?;
+        if stdout.limit() == 0 {
+            return Err(too_large());
+        }
         process.succeeds().await?;
         Ok(String::from_utf8_lossy(&answer).trim_end().to_owned().into())
     }
 
     async fn ask_worker(&self, request: &Request, attempt: &Attempt) -> Result<Reply, Fault> {
-        let idle = std::iter::from_fn({
-            let mut idle = self.idle.lock().await;
-            move || idle.pop()
-        })
-        .find_map(Running::if_alive);
+        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find_map(Running::if_alive);
         let mut worker = idle.map_or_else(|| Running::start(&self.program, &attempt.log), Ok)?;
         let unread = worker.stdout.fill_buf().now_or_never().and_then(Result::ok).unwrap_or_default();
         if unread.split(|&byte| byte == b'\n').any(|line| WorkerReply::parse(line).is_some()) {
@@ -142,7 +141,7 @@ impl ProgramBackend {
             return Err(FaultKind::Failed.because("the program ended without an answer"));
         };
         child::let_log_catch_up().await;
-        self.idle.lock().await.push(worker);
+        lock(&self.idle).push(worker);
         reply.into_result()
     }
 }
@@ -163,8 +162,6 @@ impl Backend for ProgramBackend {
         })
     }
 }
-
-const NO_ANSWER: &str = "the program's reply has none of the fields `answer`, `error` and `unreached`";
 
 /// A line from a persistent program.
 #[derive(Deserialize)]
@@ -201,10 +198,6 @@ impl WorkerReply {
             _ => Err(FaultKind::Failed.because(NO_ANSWER)),
         }
     }
-}
-
-fn check_size(answer: &[u8]) -> Result<(), Fault> {
-    if answer.len() as u64 > LARGEST_ANSWER { Err(too_large()) } else { Ok(()) }
 }
 
 fn too_large() -> Fault {

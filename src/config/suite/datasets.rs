@@ -39,7 +39,14 @@ const SYNTHESIZERS: [(&str, &[&str]); 4] = [
 pub struct Data {
     pub table: Table,
     /// Set where the table only stands in for rows that a model will write.
-    pub generated: Option<Generated>,
+    generated: Option<Generated>,
+}
+
+impl Data {
+    /// How a task that takes this sample gets its rows, where a model writes them.
+    pub fn generated(&self, sampling: Sampling) -> Option<Generated> {
+        self.generated.clone().map(|generated| Generated { sampling, ..generated })
+    }
 }
 
 impl<'a> Suite<'a, '_> {

@@ -1,5 +1,7 @@
 //! Which task is put to which model.
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
@@ -8,6 +10,7 @@ use super::entities::{Entities, check_entity};
 use super::policies::{self, Candidate};
 use super::scorers::Names;
 use super::{Lowered, Suite, task};
+use crate::config::checks::check_distinct;
 use crate::config::node::Node;
 use crate::config::rows::Sampling;
 use crate::config::targets::{Defaults, Entry};
@@ -138,10 +141,11 @@ impl Suite<'_, '_> {
             }
             models.push((key, model));
         }
+        let mut ways: HashMap<&String, usize> = HashMap::new();
+        groups.keys().for_each(|(task_key, _)| *ways.entry(task_key).or_default() += 1);
         let mut groups: Vec<Group> = groups.into_values().collect();
-        let keys: Vec<String> = groups.iter().map(|group| group.key.clone()).collect();
         for group in &mut groups {
-            let has_rival = keys.iter().filter(|key| **key == group.key).count() > 1;
+            let has_rival = ways[&group.key] > 1;
             let own = group
                 .models
                 .iter()
@@ -152,11 +156,7 @@ impl Suite<'_, '_> {
             group.key = own.unwrap_or(&group.key).clone();
         }
         let set_ups: Vec<Node> = groups.iter().map(|group| group.set_up.clone()).collect();
-        crate::config::checks::check_distinct(
-            &set_ups,
-            groups.iter().map(|group| &group.key),
-            "another `key`",
-        )?;
+        check_distinct(&set_ups, groups.iter().map(|group| &group.key), "another `key`")?;
         Ok(groups)
     }
 
@@ -226,9 +226,7 @@ impl Suite<'_, '_> {
             defaults,
             (data.as_ref().map(|data| &data.table), sampling),
         )?;
-        task.generated = data
-            .and_then(|data| data.generated.clone())
-            .map(|generated| crate::config::Generated { sampling, ..generated });
+        task.generated = data.and_then(|data| data.generated(sampling));
         let names = task
             .metrics
             .iter()

@@ -1,5 +1,6 @@
 //! The config of several tasks, datasets and models that are joined by keys.
 
+mod aggregators;
 mod datasets;
 mod directives;
 mod entities;

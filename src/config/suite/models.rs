@@ -24,9 +24,9 @@ const CONNECTIONS: [(&str, &[&str]); 3] = [
     ("provider_connection", &["provider_id", "model_key"]),
     ("placeholder", &[]),
 ];
-/// Keys of ours that a full model may have as well.
-const OUR_KEYS: [&str; 9] =
-    ["temperature", "max_tokens", "top_p", "seed", "params", "price", "pinned", "depends_on", "repeats"];
+/// Keys of ours that a full model may have as well: those that go into a request, and the others.
+const REQUEST_KEYS: [&str; 5] = ["temperature", "max_tokens", "top_p", "seed", "params"];
+const OTHER_KEYS: [&str; 4] = ["price", "pinned", "depends_on", "repeats"];
 
 /// A model of the suite.
 pub struct Model<'a> {
@@ -87,7 +87,12 @@ impl Reader<'_> {
         } else if !targets::KINDS.iter().any(|kind| entry.contains_key(*kind)) {
             check_entity(
                 node,
-                &[&["config", "rate_limit", "max_concurrent_requests", "task"][..], &OUR_KEYS].concat(),
+                &[
+                    &["config", "rate_limit", "max_concurrent_requests", "task"][..],
+                    &REQUEST_KEYS,
+                    &OTHER_KEYS,
+                ]
+                .concat(),
             )?;
             made = self.connect(&node.required("config")?, adapters, &mut entry)?;
         }
@@ -104,7 +109,7 @@ impl Reader<'_> {
         });
         entry.entry("label").or_insert(key.into());
         if let Some(target) = &mut made {
-            if let Some(key) = OUR_KEYS[..5].iter().find(|key| entry.contains_key(**key)) {
+            if let Some(key) = REQUEST_KEYS.iter().find(|key| entry.contains_key(**key)) {
                 return Err(node.error_at(key, "an adapter writes the whole request. Set this there"));
             }
             target.price = node.optional("price")?;

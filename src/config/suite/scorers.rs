@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 
 use super::Suite;
-use super::entities::{self, check_entity};
+use super::aggregators::{Aggregator, aggregator, aggregators_of};
+use super::entities::{self, Entities};
 use super::templates::{Templates, reads_reply};
 use crate::call::{Program, Target};
 use crate::config::metrics::check_bounds;
@@ -15,7 +16,7 @@ use crate::config::targets::Defaults;
 use crate::error::Result;
 use crate::generate::FilterSpec;
 use crate::metric::suite::{self, GraderSpec, SuiteMetric, SummarySpec};
-use crate::metric::{CommonOptions, MetricSpec, OverRepeats, Recipe};
+use crate::metric::{CommonOptions, MetricSpec, Recipe};
 use crate::text::suggest;
 
 const SCORERS: [(&str, &[&str]); 7] = [
@@ -57,8 +58,6 @@ const SUMMARIES: [(&str, &[&str]); 8] = [
 ];
 /// The options of our own metrics that a scorer's metric takes too.
 const OUR_KEYS: [&str; 5] = ["tolerance", "min", "max", "gate", "count_failed"];
-const FUNCTIONS: [(&str, &[&str]); 5] =
-    [("mean", &[]), ("min", &[]), ("max", &[]), ("pass@k", &["k"]), ("pass^k", &["k"])];
 
 /// A metric of a scorer, before the task's columns are known.
 pub struct Scored<'n> {
@@ -66,6 +65,8 @@ pub struct Scored<'n> {
     pub spec: MetricSpec,
     pub metric: SuiteMetric,
     pub names: Names,
+    /// The position of the aggregator that it is of.
+    aggregator: Option<usize>,
 }
 
 /// What a policy may call a metric.
@@ -76,15 +77,13 @@ pub struct Names {
     pub scorer: Option<String>,
 }
 
-/// An entry of `score_aggregators`.
-struct Aggregator<'n> {
+/// An entry of `scorers`.
+struct Scorer<'n, 'e> {
     node: Node<'n>,
-    field: String,
-    /// The name of the score that it makes.
-    alias: Option<String>,
-    /// Such as `pass@3`.
-    title: String,
-    rule: Option<OverRepeats>,
+    key: String,
+    grader: GraderSpec,
+    judge: Option<Target>,
+    exclusions: &'e [FilterSpec],
 }
 
 impl Suite<'_, '_> {
@@ -101,81 +100,41 @@ impl Suite<'_, '_> {
             .collect::<Result<_>>()?;
         let listed = trials.map(|trials| trials.list("score_aggregators")).unwrap_or_default();
         let aggregators: Vec<Aggregator> = listed.into_iter().map(aggregator).collect::<Result<_>>()?;
-        let (mut all, mut unused): (_, Vec<&Aggregator>) = (Vec::new(), aggregators.iter().collect());
         let scorers = definition.list("scorers");
-        entities::Entities::new(
-            "scorer",
-            scorers.iter().filter(|node| node.get("key").is_some()).cloned().collect(),
-        )?;
+        Entities::new("scorer", scorers.iter().filter(|node| node.get("key").is_some()).cloned().collect())?;
+        let mut all = Vec::new();
         for node in scorers {
-            let kind = entities::kind(&node, ("type", None), &SCORERS, &["metrics"])?;
-            for template in
-                TEMPLATE_KEYS.iter().filter_map(|key| node.get(key)).filter(|node| node.value.is_string())
-            {
-                templates.note(&template)?;
-            }
-            check_sees_answer(&node)?;
-            let (grader, judge): (GraderSpec, _) = (node.parse()?, self.judge(&node)?);
-            let scorer = node.optional("key")?.unwrap_or_else(|| kind.to_owned());
-            let usual = json!({"type": if kind == "labeler_via_model" { "frequency" } else { "mean" }, "name": scorer});
-            let listed = node.list("metrics");
-            for at in 0..listed.len().max(1) {
-                let entry = listed.get(at).cloned().unwrap_or_else(|| node.with_value(&usual));
-                let kind = entities::kind(
-                    &entry,
-                    ("type", None),
-                    &SUMMARIES,
-                    &[&OUR_KEYS[..], &["name", "higher_is_better"]].concat(),
-                )?;
-                let summary: SummarySpec = entry.parse()?;
-                let field = summary.field().or(grader.field()).map(str::to_owned);
-                let name = entry
-                    .optional("name")?
-                    .unwrap_or_else(|| format!("{}_{kind}", field.as_deref().unwrap_or(&scorer)));
-                let chosen = aggregators_of(&aggregators, field.as_deref());
-                unused.retain(|aggregator| !chosen.iter().any(|other| std::ptr::eq(*aggregator, *other)));
-                if !chosen.is_empty() && !summary.is_mean() {
-                    return Err(entry.error_at(
-                        "type",
-                        "only a mean or a weighted average can be taken of aggregated trials",
-                    ));
-                }
-                for aggregator in chosen.iter().map(Some).chain(chosen.is_empty().then_some(None)) {
-                    let name = aggregator
-                        .filter(|_| chosen.len() > 1)
-                        .map_or(name.clone(), |aggregator| format!("{name} {}", aggregator.title));
-                    let metric = SuiteMetric {
-                        summary: aggregator
-                            .map_or(summary.clone(), |aggregator| summary.of_field(&aggregator.field)),
-                        grader: grader.clone(),
-                        value: node.optional("value")?,
-                        exclusions: exclusions.clone(),
-                        higher_is_better: entry.optional("higher_is_better")?.unwrap_or(true),
-                        column: None,
-                    };
-                    let spec = MetricSpec {
-                        label: name.clone(),
-                        common: common_options(&entry, &metric)?,
-                        judge: judge.clone(),
-                        over_repeats: aggregator.and_then(|aggregator| aggregator.rule),
-                        ..MetricSpec::named(suite::DEFINITION.name)
-                    };
-                    let names = Names { name, key: entry.optional("key")?, scorer: Some(scorer.clone()) };
-                    all.push(Scored { node: listed.get(at).unwrap_or(&node).clone(), spec, metric, names });
-                }
+            let scorer = self.scorer(node, &exclusions, templates)?;
+            let listed = scorer.node.list("metrics");
+            for entry in listed.iter().map(Some).chain(listed.is_empty().then_some(None)) {
+                all.extend(scorer.metrics(entry, &aggregators)?);
             }
         }
-        if let Some(Aggregator { node, field, .. }) = unused.first() {
-            let fields = all
-                .iter()
-                .filter_map(|scored| scored.metric.summary.field().or(scored.metric.grader.field()));
-            return Err(node.error_at(
-                "score_name",
-                format!("no metric is of a score `{field}`. {}", suggest(field, fields)),
-            ));
-        }
+        check_all_used(&aggregators, &all)?;
         tell_apart(&mut all);
         Ok(all)
+    }
+
+    fn scorer<'n, 'e>(
+        &mut self,
+        node: Node<'n>,
+        exclusions: &'e [FilterSpec],
+        templates: &mut Templates<'n>,
+    ) -> Result<Scorer<'n, 'e>> {
+        let kind = entities::kind(&node, ("type", None), &SCORERS, &["metrics"])?;
+        for template in
+            TEMPLATE_KEYS.iter().filter_map(|key| node.get(key)).filter(|node| node.value.is_string())
+        {
+            templates.note(&template)?;
+        }
+        check_sees_answer(&node)?;
+        Ok(Scorer {
+            grader: node.parse()?,
+            judge: self.judge(&node)?,
+            key: node.optional("key")?.unwrap_or_else(|| kind.to_owned()),
+            exclusions,
+            node,
+        })
     }
 
     fn judge(&mut self, scorer: &Node) -> Result<Option<Target>> {
@@ -204,6 +163,68 @@ impl Suite<'_, '_> {
     }
 }
 
+impl<'n> Scorer<'n, '_> {
+    /// What an entry of its `metrics`, or else its usual one, comes to: a metric for each aggregator that applies.
+    fn metrics(&self, listed: Option<&Node<'n>>, aggregators: &[Aggregator]) -> Result<Vec<Scored<'n>>> {
+        let usual = if self.grader.field() == Some("label") { "frequency" } else { "mean" };
+        let usual = json!({"type": usual, "name": self.key});
+        let entry = listed.cloned().unwrap_or_else(|| self.node.with_value(&usual));
+        let shared = [&OUR_KEYS[..], &["name", "higher_is_better"]].concat();
+        let kind = entities::kind(&entry, ("type", None), &SUMMARIES, &shared)?;
+        let summary: SummarySpec = entry.parse()?;
+        let field = summary.field().or(self.grader.field());
+        let name =
+            entry.optional("name")?.unwrap_or_else(|| format!("{}_{kind}", field.unwrap_or(&self.key)));
+        let chosen = aggregators_of(aggregators, field);
+        if !chosen.is_empty() && !summary.is_mean() {
+            return Err(
+                entry.error_at("type", "only a mean or a weighted average can be taken of aggregated trials")
+            );
+        }
+        let scored = |position: Option<usize>| {
+            let aggregator = position.map(|at| &aggregators[at]);
+            let title = aggregator.filter(|_| chosen.len() > 1).map(|aggregator| &aggregator.title);
+            let name = title.map_or(name.clone(), |title| format!("{name} {title}"));
+            let metric = SuiteMetric {
+                summary: aggregator.map_or(summary.clone(), |aggregator| summary.of_field(&aggregator.field)),
+                grader: self.grader.clone(),
+                value: self.node.optional("value")?,
+                exclusions: self.exclusions.to_vec(),
+                higher_is_better: entry.optional("higher_is_better")?.unwrap_or(true),
+                column: None,
+            };
+            let spec = MetricSpec {
+                label: name.clone(),
+                common: common_options(&entry, &metric)?,
+                judge: self.judge.clone(),
+                over_repeats: aggregator.and_then(|aggregator| aggregator.rule),
+                ..MetricSpec::named(suite::DEFINITION.name)
+            };
+            let names = Names { name, key: entry.optional("key")?, scorer: Some(self.key.clone()) };
+            Ok(Scored {
+                node: listed.unwrap_or(&self.node).clone(),
+                spec,
+                metric,
+                names,
+                aggregator: position,
+            })
+        };
+        chosen.iter().copied().map(Some).chain(chosen.is_empty().then_some(None)).map(scored).collect()
+    }
+}
+
+fn check_all_used(aggregators: &[Aggregator], all: &[Scored]) -> Result<()> {
+    let Some(unused) =
+        (0..aggregators.len()).find(|&at| all.iter().all(|scored| scored.aggregator != Some(at)))
+    else {
+        return Ok(());
+    };
+    let Aggregator { node, field, .. } = &aggregators[unused];
+    let fields =
+        all.iter().filter_map(|scored| scored.metric.summary.field().or(scored.metric.grader.field()));
+    Err(node.error_at("score_name", format!("no metric is of a score `{field}`. {}", suggest(field, fields))))
+}
+
 /// A scorer that is blind to the answer would give both sides of a comparison the same score.
 fn check_sees_answer(scorer: &Node) -> Result<()> {
     let sees_it = |key: &&str| scorer.value[key].as_str().is_some_and(reads_reply);
@@ -223,38 +244,6 @@ fn exclusion<'n>(node: &Node<'n>, templates: &mut Templates<'n>) -> Result<Filte
     let spec: FilterSpec = filter.parse()?;
     templates.note_text(&filter, spec.template())?;
     Ok(spec)
-}
-
-fn aggregator(node: Node) -> Result<Aggregator> {
-    check_entity(&node, &["score_name", "aggregator"])?;
-    let how = node.required("aggregator")?;
-    let function = entities::kind(&how, ("function", None), &FUNCTIONS, &["score_name"])?;
-    how.check_range("k", 1.0..=1000.0, "")?;
-    let k = || how.required("k")?.parse::<u16>();
-    let (rule, title) = match function {
-        "pass@k" => (Some(OverRepeats::AnyOf(k()?)), format!("pass@{}", k()?)),
-        "pass^k" => (Some(OverRepeats::AllOf(k()?)), format!("pass^{}", k()?)),
-        "min" => (Some(OverRepeats::Min), function.into()),
-        "max" => (Some(OverRepeats::Max), function.into()),
-        _ => (None, function.into()),
-    };
-    Ok(Aggregator {
-        field: node.required("score_name")?.parse()?,
-        alias: how.optional("score_name")?,
-        node,
-        title,
-        rule,
-    })
-}
-
-/// Those that make the score which a metric names, or else those that are applied to it.
-fn aggregators_of<'s, 'n>(aggregators: &'s [Aggregator<'n>], field: Option<&str>) -> Vec<&'s Aggregator<'n>> {
-    let makers: Vec<_> = aggregators
-        .iter()
-        .filter(|aggregator| field.is_some() && aggregator.alias.as_deref() == field)
-        .collect();
-    let is_of_field = |aggregator: &&Aggregator| field.is_none_or(|field| aggregator.field == field);
-    if makers.is_empty() { aggregators.iter().filter(is_of_field).collect() } else { makers }
 }
 
 fn common_options(node: &Node, metric: &SuiteMetric) -> Result<CommonOptions> {

@@ -10,11 +10,11 @@ use super::Suite;
 use super::entities::{self, check_entity};
 use super::scorers::{Names, Scored};
 use super::templates::{Templates, in_row, plain_column};
+use crate::config::Task;
 use crate::config::checks::check_distinct;
 use crate::config::node::Node;
 use crate::config::rows::Sampling;
 use crate::config::targets::Defaults;
-use crate::config::{Generated, Task};
 use crate::data::{Layout, Table};
 use crate::error::Result;
 use crate::json::{is_blank, json_text};
@@ -94,13 +94,13 @@ impl Suite<'_, '_> {
             scored.iter().map(|scored| &scored.spec.label),
             "a `name`, or its scorer a `key`",
         )?;
-        let built = |Scored { node, mut spec, metric, names }| {
+        let built = |Scored { node, mut spec, metric, names, .. }| {
             spec.options = json!(metric).as_object().cloned().unwrap_or_default();
             Ok((Metric::new(spec, &dataset).map_err(|error| node.locate("", error))?, names))
         };
         let (metrics, names): (Vec<_>, Vec<_>) = scored.into_iter().map(built).collect::<Result<_>>()?;
         self.reader.check_rows(&dataset, &metrics)?;
-        let generated = data.generated.clone().map(|generated| Generated { sampling, ..generated });
+        let generated = data.generated(sampling);
         Ok((
             Task {
                 key: key.to_owned(),

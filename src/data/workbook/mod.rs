@@ -62,7 +62,7 @@ fn choose_sheet<'a>(names: &'a [String], sheet: &Sheet) -> Result<&'a String> {
     let (found, wanted) = match sheet {
         // YAML reads a sheet called 2024 as a number.
         Sheet::Index(index) => (names.get(*index).or_else(|| named(&index.to_string())), index.to_string()),
-        Sheet::Name(name) => (named(name), name.clone()),
+        Sheet::Name(name) => (named(name).or_else(|| names.get(name.parse::<usize>().ok()?)), name.clone()),
     };
     found.ok_or_else(|| {
         Error::Data(format!(

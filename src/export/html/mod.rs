@@ -1,5 +1,6 @@
 //! One page that works offline. The template draws the scores, and its script the rows.
 
+mod axis;
 mod confusion;
 mod plots;
 mod rows;
@@ -18,14 +19,13 @@ use super::{visible, write_text};
 use crate::error::{Error, Result};
 use crate::results::{Results, State};
 use crate::source::unix_line_breaks;
-use crate::text::count;
+use crate::text::{count, short_commit};
 use crate::verdict::Verdict;
 use crate::verdict::gate::Status;
 
 const PAGE: &str = include_str!("../../../templates/page.html.j2");
 const STYLE: &str = include_str!("../../../templates/page.css");
 const SCRIPT: &str = include_str!("../../../templates/page.js");
-const SHORT_COMMIT: usize = 7;
 
 /// What the page may show.
 #[derive(Clone, Copy, Debug)]
@@ -110,7 +110,7 @@ fn facts(digest: &Digest) -> Vec<String> {
     facts.extend(
         digest.entries().nth(1).is_none().then(|| results.runs().map(|run| &*run.target.label).collect()),
     );
-    facts.extend(results.commit.as_ref().map(|commit| commit.chars().take(SHORT_COMMIT).collect()));
+    facts.extend(results.commit.as_deref().and_then(short_commit).map(str::to_owned));
     facts.extend([results.started.strftime("%Y-%m-%d %H:%M UTC").to_string(), results.written_by.clone()]);
     facts
 }

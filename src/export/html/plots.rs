@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::axis::{Axes, Axis, Estimate, Mark};
 use super::{name_of, name_of_entry};
 use crate::export::digest::Digest;
 use crate::metric::Scale;
 use crate::report::numbers;
 use crate::report::standings::{p_value, signed};
-use crate::stats::EPSILON;
 use crate::text::thousands;
 use crate::verdict::Score;
 use crate::verdict::gate::Status;
@@ -35,15 +35,6 @@ pub struct Line {
     tone: &'static str,
 }
 
-/// Positions across the plot, in percent.
-#[derive(Serialize)]
-struct Mark {
-    zero: f64,
-    low: f64,
-    dot: f64,
-    high: f64,
-}
-
 #[derive(Serialize)]
 pub struct Group<T> {
     metric: String,
@@ -51,35 +42,6 @@ pub struct Group<T> {
     is_compared: bool,
     lines: Vec<T>,
     left_out: usize,
-}
-
-/// A number and its interval.
-type Estimate = (f64, Option<(f64, f64)>);
-
-/// The range that a plot spans.
-#[derive(Clone, Copy)]
-struct Axis(f64, f64);
-
-impl Axis {
-    /// From 0, or below it, to the highest.
-    fn spanning(estimates: impl Iterator<Item = Estimate>) -> Self {
-        let ends = estimates.flat_map(|(value, interval)| {
-            [value].into_iter().chain(interval.into_iter().flat_map(<[f64; 2]>::from))
-        });
-        ends.fold(Self(0.0, EPSILON), |Self(low, high), end| Self(low.min(end), high.max(end)))
-    }
-
-    fn centred(self) -> Self {
-        let reach = self.1.max(-self.0);
-        Self(-reach, reach)
-    }
-
-    fn mark(self, (value, interval): Estimate) -> Mark {
-        let place =
-            |number: f64| (1000.0 * (number - self.0) / (self.1 - self.0)).round().clamp(0.0, 1000.0) / 10.0;
-        let (low, high) = interval.unwrap_or((value, value));
-        Mark { zero: place(0.0), low: place(low), dot: place(value), high: place(high) }
-    }
 }
 
 impl Line {
@@ -101,13 +63,8 @@ impl Line {
     }
 }
 
-/// Scores from 0 to 1 share an axis. Any other shares one only with the same metric's.
-fn is_alike((scale, metric): (Scale, &str), other: (Scale, &str)) -> bool {
-    scale == other.0 && (scale == Scale::Share || metric == other.1)
-}
-
-fn peers<'a>(digest: &'a Digest, score: &'a Score) -> impl Iterator<Item = &'a Score> {
-    digest.wholes().filter(|other| is_alike((score.scale, &score.metric), (other.scale, &other.metric)))
+fn axes_of_wholes<'a>(digest: &'a Digest, estimate: fn(&Score) -> Option<Estimate>) -> Axes<'a> {
+    Axes::spanning(digest.wholes().filter_map(|score| Some((score.scale, &*score.metric, estimate(score)?))))
 }
 
 fn change_of(score: &Score) -> Option<Estimate> {
@@ -142,10 +99,10 @@ fn change_line(digest: &Digest, name: &str, score: &Score, axis: Axis) -> Line {
     }
 }
 
-fn value_line(digest: &Digest, name: &str, score: &Score) -> Line {
+fn value_line<'a>(axes: &Axes<'a>, name: &str, score: &'a Score) -> Line {
     let axis = match score.scale {
-        Scale::Share => Axis(0.0, 1.0),
-        _ => Axis::spanning(peers(digest, score).filter_map(value_of)),
+        Scale::Share => Axis::OF_SHARES,
+        _ => axes.of(score.scale, &score.metric),
     };
     let line = Line::new(name, value_of(score), axis, |value| numbers::value(score.scale, value));
     Line { before: vec![thousands(score.rows)], ..line }
@@ -162,8 +119,9 @@ fn title(metric: &str, scale: Scale) -> String {
 
 /// Each whole score against the baseline's.
 pub fn changes(digest: &Digest) -> Vec<Line> {
+    let axes = axes_of_wholes(digest, change_of);
     let line = |score: &Score| {
-        let axis = Axis::spanning(peers(digest, score).filter_map(change_of));
+        let axis = axes.of(score.scale, &score.metric);
         let line = change_line(digest, &title(&score.metric, score.scale), score, axis);
         Line { owner: name_of(digest, &score.task, &score.model), ..line }
     };
@@ -172,9 +130,10 @@ pub fn changes(digest: &Digest) -> Vec<Line> {
 
 /// Each whole score, with those of one metric together.
 pub fn scores(digest: &Digest) -> Vec<Line> {
+    let axes = axes_of_wholes(digest, value_of);
     let mut lines: IndexMap<_, Vec<Line>> = IndexMap::new();
     for score in digest.wholes().filter(|score| score.status != Status::Removed) {
-        let line = value_line(digest, &title(&score.metric, score.scale), score);
+        let line = value_line(&axes, &title(&score.metric, score.scale), score);
         let line = Line { owner: name_of(digest, &score.task, &score.model), ..line };
         lines.entry((&score.task, &score.metric)).or_default().push(line);
     }
@@ -183,8 +142,10 @@ pub fn scores(digest: &Digest) -> Vec<Line> {
 
 /// The models against each other.
 pub fn differences(digest: &Digest) -> Vec<Line> {
-    let mut axes: IndexMap<&str, Axis> = IndexMap::new();
-    let line = |pair: &'_ Difference, axis: Axis| Line {
+    let estimate = |pair: &Difference| (pair.difference, pair.interval);
+    let axes =
+        Axes::spanning(digest.differences.iter().map(|pair| (pair.scale, &*pair.metric, estimate(pair))));
+    let line = |pair: &Difference| Line {
         owner: name_of(digest, &pair.task, &format!("{} against {}", pair.model, pair.against)),
         before: vec![thousands(pair.rows)],
         after: vec![p_value(pair.p_value)],
@@ -195,38 +156,28 @@ pub fn differences(digest: &Digest) -> Vec<Line> {
         tone: pair.winner().map_or("plain", |winner| if winner == pair.model { "good" } else { "bad" }),
         ..Line::new(
             &title(&pair.metric, pair.scale),
-            Some((pair.difference, pair.interval)),
-            axis,
+            Some(estimate(pair)),
+            axes.of(pair.scale, &pair.metric).centred(),
             |number| signed(pair.scale, number),
         )
     };
-    let pairs = digest.differences.iter().filter(|_| !digest.is_incomplete());
-    let lines = pairs.map(|pair| {
-        let alike = digest
-            .differences
-            .iter()
-            .filter(|other| is_alike((pair.scale, &pair.metric), (other.scale, &other.metric)));
-        let spanning = || Axis::spanning(alike.map(|other| (other.difference, other.interval))).centred();
-        line(pair, *axes.entry(&pair.metric).or_insert_with(spanning))
-    });
-    lines.collect()
+    digest.differences.iter().filter(|_| !digest.is_incomplete()).map(line).collect()
 }
 
 /// Each score's slices, worst first.
 pub fn slices(digest: &Digest) -> Vec<Group<Line>> {
+    let axes = axes_of_wholes(digest, value_of);
     let mut groups: IndexMap<_, Vec<&Score>> = IndexMap::new();
     for score in digest.scores.iter().filter(|score| score.slice.is_some()) {
         groups.entry((&score.task, &score.model, &score.metric)).or_default().push(score);
     }
     let group = |((task, model, metric), mut slices): ((&String, &String, &String), Vec<&Score>)| {
-        let rank =
-            |slice: &Score| (slice.status.min(Status::Improved), slice.delta.or(slice.value).unwrap_or(0.0));
-        slices.sort_by(|a, b| rank(a).0.cmp(&rank(b).0).then(rank(a).1.total_cmp(&rank(b).1)));
+        slices.sort_by(|a, b| a.worst_first(b));
         let is_compared = slices.iter().any(|slice| slice.delta.is_some());
-        let axis = Axis::spanning(slices.iter().filter_map(|slice| change_of(slice)));
+        let axis = slices.iter().filter_map(|slice| change_of(slice)).fold(Axis::default(), Axis::widened);
         let line = |slice: &&Score| {
             let name = slice.slice.as_deref().unwrap_or_default();
-            if is_compared { change_line(digest, name, slice, axis) } else { value_line(digest, name, slice) }
+            if is_compared { change_line(digest, name, slice, axis) } else { value_line(&axes, name, slice) }
         };
         Group {
             metric: metric.clone(),

@@ -111,7 +111,7 @@ pub enum Grader {
     Equals,
     Choice(Template),
     Bleu(Box<dyn Scorer>),
-    Judge(Judge, Scale),
+    Judge(Judge, Offer),
     Python,
 }
 
@@ -122,7 +122,7 @@ pub struct Judge {
 }
 
 /// What a judge chooses from.
-pub enum Scale {
+pub enum Offer {
     Rating(Range),
     /// The labels, of which so many at the front are the correct ones.
     Verdict(Vec<String>, usize),
@@ -131,7 +131,7 @@ pub enum Scale {
 
 impl Grader {
     pub fn new(spec: &GraderSpec, rows: &Rows) -> Result<Self> {
-        let (prompts, scale) = match spec {
+        let (prompts, offer) = match spec {
             GraderSpec::StringEquals { .. } => return Ok(Self::Equals),
             GraderSpec::StringEqualsMcqa { choices, .. } => {
                 return Ok(Self::Choice(Template::typed(&json_text(choices), &VARIABLES)?));
@@ -141,7 +141,7 @@ impl Grader {
             }
             GraderSpec::Python { .. } => return Ok(Self::Python),
             GraderSpec::ModelAsAJudgeScorer { prompts, score_min, score_max } => {
-                (prompts, Scale::Rating(Range::new(score_min.unwrap_or(0.0), score_max.unwrap_or(1.0))?))
+                (prompts, Offer::Rating(Range::new(score_min.unwrap_or(0.0), score_max.unwrap_or(1.0))?))
             }
             GraderSpec::ModelAsAJudgeClassifier { prompts, correct_labels, incorrect_labels } => {
                 if correct_labels.is_empty() || incorrect_labels.is_empty() {
@@ -149,14 +149,14 @@ impl Grader {
                         "list at least one correct label and one incorrect one".into(),
                     ));
                 }
-                (prompts, Scale::Verdict(spec.labels()?, correct_labels.len()))
+                (prompts, Offer::Verdict(spec.labels()?, correct_labels.len()))
             }
-            GraderSpec::LabelerViaModel { prompts, .. } => (prompts, Scale::Label(spec.labels()?)),
+            GraderSpec::LabelerViaModel { prompts, .. } => (prompts, Offer::Label(spec.labels()?)),
         };
         let is_structured = prompts.use_structured_outputs.unwrap_or(true);
-        let form = match &scale {
-            Scale::Rating(range) => range.form(is_structured),
-            Scale::Verdict(labels, _) | Scale::Label(labels) => {
+        let form = match &offer {
+            Offer::Rating(range) => range.form(is_structured),
+            Offer::Verdict(labels, _) | Offer::Label(labels) => {
                 let distinct: std::collections::HashSet<_> =
                     labels.iter().map(|label| Normalizer::default().apply(label)).collect();
                 if distinct.len() < labels.len().max(2) {
@@ -172,7 +172,7 @@ impl Grader {
         };
         let template = |text: &String| Template::new(text, &VARIABLES);
         let system = prompts.system_prompt.as_ref().map(template).transpose()?;
-        Ok(Self::Judge(Judge { system, user: template(&prompts.user_prompt)?, form }, scale))
+        Ok(Self::Judge(Judge { system, user: template(&prompts.user_prompt)?, form }, offer))
     }
 
     pub fn question(
@@ -199,7 +199,7 @@ impl Grader {
 
     /// The fields in a judge's or a snippet's reply.
     pub fn read(&self, opinion: &str) -> Result<Row, String> {
-        let Self::Judge(Judge { form, .. }, scale) = self else {
+        let Self::Judge(Judge { form, .. }, offer) = self else {
             return serde_json::from_str(opinion).map_err(|_| "it returned no dict".to_owned());
         };
         let position = |labels: &[String]| {
@@ -208,10 +208,10 @@ impl Grader {
             let position = labels.iter().position(|label| Some(normalized(label)) == said);
             position.ok_or_else(|| format!("its label is none of {}", some_of(labels, 10)))
         };
-        Ok(match scale {
-            Scale::Rating(range) => field("score", range.share(form.read(opinion))?),
-            Scale::Verdict(labels, correct) => field("is_correct", position(labels)? < *correct),
-            Scale::Label(labels) => field("label", &*labels[position(labels)?]),
+        Ok(match offer {
+            Offer::Rating(range) => field("score", range.share(form.read(opinion))?),
+            Offer::Verdict(labels, correct) => field("is_correct", position(labels)? < *correct),
+            Offer::Label(labels) => field("label", &*labels[position(labels)?]),
         })
     }
 

@@ -9,11 +9,14 @@ use serde_json::Value;
 
 use crate::generate::{Row, truth};
 use crate::json::{json_text, number};
-use crate::metric::f1::{self, Counts, NO_CLASS};
-use crate::metric::{Aggregate, Normalizer, Tally};
-use crate::stats::{EPSILON, mean};
+use crate::metric::classes::{self, Average, F1, Measure, NO_CLASS, PRECISION, RECALL, share};
+use crate::metric::{Aggregate, Fraction, Normalizer, Tally};
+use crate::stats::EPSILON;
 use crate::sync::lock;
 use crate::text::{shorten, suggest};
+
+/// How many labels get a share of their own in a report, and are matched whatever their case.
+const MOST_NAMED: usize = 200;
 
 /// An entry of a scorer's `metrics`, by its type.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -156,18 +159,14 @@ impl Summary {
         listed.unwrap_or_else(|| labels.insert_full(label).0) as f64
     }
 
-    fn over_classes(&self, sum: &[f64], measure: fn(Counts) -> f64) -> f64 {
-        let classes = sum.as_chunks::<3>().0.iter().copied();
-        match self.spec {
-            SummarySpec::Binary { .. } => mean(classes.skip(1).map(measure)),
-            _ => mean(classes.filter(|[expected, ..]| *expected > EPSILON).map(measure)),
-        }
-        .unwrap_or(0.0)
+    fn over_classes(&self, sum: &[f64], among: Option<&[&Tally]>, measure: Measure) -> Fraction {
+        let counted = classes::named(sum, among).filter(|&(class, [expected, ..])| match self.spec {
+            SummarySpec::Binary { .. } => class == usize::from(true),
+            _ => expected > EPSILON,
+        });
+        Average::Macro.of(counted.map(|(_, counts)| counts), measure)
     }
 }
-
-/// How many labels get a share of their own in a report, and are matched whatever their case.
-const MOST_NAMED: usize = 200;
 
 impl Aggregate for Summary {
     fn add(&self, sum: &mut Vec<f64>, tally: &[f64], weight: f64) {
@@ -183,7 +182,7 @@ impl Aggregate for Summary {
             }
             SummarySpec::Binary { .. } | SummarySpec::Multiclass { .. } => {
                 grow(3 * (tally.iter().copied().fold(1.0, f64::max) as usize + 1));
-                f1::count(sum, tally, weight);
+                classes::count(sum, tally, weight);
             }
             _ => {
                 grow(2);
@@ -198,8 +197,15 @@ impl Aggregate for Summary {
                 (squares / trials - (sum / trials).powi(2)).max(0.0).sqrt()
             }
             (SummarySpec::Frequency { .. }, counts) => counts.iter().copied().fold(0.0, f64::max) / trials,
-            (spec, _) if spec.truth().is_some() => self.over_classes(sum, f1::f1),
+            (spec, _) if spec.truth().is_some() => share(self.over_classes(sum, None, F1)),
             _ => sum.first().copied().unwrap_or_default(),
+        }
+    }
+
+    fn fraction(&self, sum: &[f64], trials: f64, among: Option<&[&Tally]>) -> Fraction {
+        match self.spec {
+            SummarySpec::Multiclass { .. } => self.over_classes(sum, among, F1),
+            _ => [self.score(sum, trials), 1.0],
         }
     }
 
@@ -228,8 +234,8 @@ impl Aggregate for Summary {
         let right: f64 = sum.as_chunks::<3>().0.iter().map(|[_, _, right]| right).sum();
         let measures = [
             ("accuracy", right / trials),
-            ("precision", self.over_classes(sum, f1::precision)),
-            ("recall", self.over_classes(sum, f1::recall)),
+            ("precision", share(self.over_classes(sum, None, PRECISION))),
+            ("recall", share(self.over_classes(sum, None, RECALL))),
         ];
         measures
             .into_iter()

@@ -144,6 +144,21 @@ pub enum Status {
     Steady,
 }
 
+impl Status {
+    /// Its name in `report.json`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Regressed => "regressed",
+            Self::Slipped => "slipped",
+            Self::Unclear => "unclear",
+            Self::Removed => "removed",
+            Self::Improved => "improved",
+            Self::New => "new",
+            Self::Steady => "steady",
+        }
+    }
+}
+
 /// The gate's word on one score.
 #[derive(Clone, Debug)]
 pub struct Finding {

@@ -1,10 +1,15 @@
 //! Which target of the baseline each target is compared with.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::{Value, json};
 
 use super::rows::pair_rows;
 use crate::metric::Scale;
-use crate::results::{Results, Run, TaskResults};
+use crate::results::{Results, Run, TaskResults, firsts};
+
+/// How many tasks that left are looked at, in each circle, for one that came.
+const MOST_RIVALS: usize = 24;
 
 /// For each task and each of its targets, the position of a task of the baseline and its run.
 ///
@@ -15,10 +20,8 @@ pub fn of<'a>(baseline: &'a Results, results: &Results) -> Vec<Vec<Option<(usize
     let specified: HashMap<&String, (usize, &Run)> =
         runs.filter_map(|(at, run)| Some((run.specification.as_ref()?, (at, run)))).collect();
     let by_specification = |run: &Run| specified.get(run.specification.as_ref()?).copied();
-    let is_taken = |old: &Run| {
-        old.specification.is_some() && results.runs().any(|run| run.specification == old.specification)
-    };
-
+    let taken: HashSet<&String> = results.runs().filter_map(|run| run.specification.as_ref()).collect();
+    let is_taken = |old: &Run| old.specification.as_ref().is_some_and(|key| taken.contains(key));
     let of_task = |(task, earlier): (&TaskResults, Option<usize>)| {
         let free: Vec<&Run> = task.runs.iter().filter(|run| by_specification(run).is_none()).collect();
         let within = earlier.map(|at| {
@@ -42,28 +45,59 @@ pub fn of<'a>(baseline: &'a Results, results: &Results) -> Vec<Vec<Option<(usize
 
 /// Each task's namesake in the baseline. One with a new key gets the likest that left and shares most of its rows.
 fn earlier_selves(baseline: &Results, results: &Results) -> Vec<Option<usize>> {
-    let namesake = |task: &TaskResults| baseline.tasks.iter().position(|base| base.key == task.key);
-    let mut selves: Vec<Option<usize>> = results.tasks.iter().map(namesake).collect();
-    let left: Vec<usize> = (0..baseline.tasks.len()).filter(|base| !selves.contains(&Some(*base))).collect();
-    let came = (0..selves.len()).filter(|&task| selves[task].is_none());
-    let pairs = came.flat_map(|task| left.iter().map(move |&base| (task, base)));
-    let mut pairs: Vec<_> = pairs
-        .filter_map(|(task, base)| Some((likeness(&results.tasks[task], &baseline.tasks[base])?, task, base)))
-        .collect();
+    let positions: HashMap<&String, usize> = baseline.tasks.iter().map(|base| &base.key).zip(0..).collect();
+    let mut selves: Vec<_> = results.tasks.iter().map(|task| positions.get(&task.key).copied()).collect();
+    let mut taken: HashSet<usize> = selves.iter().flatten().copied().collect();
+    let came: Vec<usize> = (0..selves.len()).filter(|&task| selves[task].is_none()).collect();
+    let left: Vec<usize> = (0..baseline.tasks.len()).filter(|base| !taken.contains(base)).collect();
+    let mut pairs = Vec::new();
+    for (task, base) in shortlist(results, &came, baseline, &left) {
+        pairs.extend(
+            likeness(&results.tasks[task], &baseline.tasks[base]).map(|likeness| (likeness, task, base)),
+        );
+    }
     pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (_, task, base) in pairs {
-        if selves[task].is_none() && !selves.contains(&Some(base)) {
+        if selves[task].is_none() && taken.insert(base) {
             selves[task] = Some(base);
         }
     }
     selves
 }
 
+/// For each task that came, those that left and stood nearest to it in the config: among all, among those on its
+/// data file, and among those with its prompt too. So renaming every task does not set each against all.
+fn shortlist(
+    results: &Results,
+    came: &[usize],
+    baseline: &Results,
+    left: &[usize],
+) -> BTreeSet<(usize, usize)> {
+    let circles: [fn(&TaskResults) -> Value; 3] =
+        [|_| Value::Null, |task| json!(task.dataset.path), |task| json!([task.dataset.path, task.prompt])];
+    let mut pairs = BTreeSet::new();
+    for circle in circles {
+        let mut members: HashMap<Value, [Vec<usize>; 2]> = HashMap::new();
+        for (side, (tasks, positions)) in
+            [(&results.tasks, came), (&baseline.tasks, left)].into_iter().enumerate()
+        {
+            positions.iter().for_each(|&at| members.entry(circle(&tasks[at])).or_default()[side].push(at));
+        }
+        for [came, left] in members.values() {
+            for (rank, &task) in came.iter().enumerate() {
+                let first = rank.saturating_sub(MOST_RIVALS / 2).min(left.len().saturating_sub(MOST_RIVALS));
+                pairs.extend(left[first..].iter().take(MOST_RIVALS).map(|&base| (task, base)));
+            }
+        }
+    }
+    pairs
+}
+
 /// None for tasks that share too few rows to be one. A prompt that has not changed at all counts for most.
 fn likeness(task: &TaskResults, base: &TaskResults) -> Option<f64> {
     let shared = pair_rows(&base.dataset, &task.dataset).0.iter().flatten().count();
     let sizes = [task, base].map(|task| task.dataset.records.len());
-    let [new, old] = [task, base].map(|task| serde_json::json!(task.prompt).to_string());
+    let [new, old] = [task, base].map(|task| json!(task.prompt).to_string());
     let alike = [
         shared as f64 / sizes[0].max(sizes[1]) as f64,
         2.0 * f64::from(new == old),
@@ -85,9 +119,10 @@ fn without_namesake<'a>(task: &TaskResults, runs: &[&'a Run], others: &[&Run]) -
 /// A stored run's score on its first metric of quality.
 fn merit(task: &TaskResults, run: &Run) -> f64 {
     let mut metrics = (0..task.metrics.len()).filter_map(|at| Some((at, task.scorer(at).ok()?)));
-    let firsts = run.trials.iter().filter(|trial| trial.is_first());
     let quality = metrics.find(|(_, metric)| metric.scale == Scale::Share);
     quality
-        .and_then(|(at, metric)| metric.aggregate(firsts.filter_map(|trial| trial.scores[at].as_ref())))
+        .and_then(|(at, metric)| {
+            metric.aggregate(firsts(&run.trials).filter_map(|trial| trial.scores[at].as_ref()))
+        })
         .unwrap_or(0.0)
 }
