@@ -1,30 +1,17 @@
-//! Times every command, format, metric, target and export at two sizes, to show work that grows faster than its input.
-//!
-//!     cargo bench --bench wide [-- PART_OF_A_NAME]
-//!
-//! It needs GNU time and Python. Each figure is from one run, on made-up words.
-
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::print_stdout)]
-
-mod measure;
-#[path = "../tests/support/mod.rs"]
-mod support;
+//! Made-up projects of any size, and the steps that lead up to the command that is timed.
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};
 
-use measure::{Cost, is_chosen, measure};
-use support::github::GitHub;
-use support::model::{Model, say};
-use support::project::Project;
-use support::server::{Response, serve};
-
-/// The larger run has this many times as much of one thing.
-const STEP: usize = 4;
+use crate::measure::{Cost, measure};
+use crate::support::github::GitHub;
+use crate::support::model::{Model, say};
+use crate::support::project::Project;
+use crate::support::server::{Response, serve};
 
 #[derive(Clone, Copy)]
-struct Shape {
+pub struct Shape {
     rows: usize,
     /// In an answer.
     words: usize,
@@ -41,75 +28,20 @@ const PLAIN: Shape =
     Shape { rows: 20_000, words: 3, columns: 0, slices: 5, models: 1, tasks: 1, classes: 10 };
 
 /// A shape at the larger size, given how many times smaller to be.
-type Input = (&'static str, fn(usize) -> Shape);
-const ROWS: Input = ("20,000 rows", |less| Shape { rows: 20_000 / less, ..PLAIN });
-const FEW_ROWS: Input = ("2,000 rows", |less| Shape { rows: 2000 / less, ..PLAIN });
-const LONG: Input = ("50 answers of 20,000 words", |less| Shape { rows: 50, words: 20_000 / less, ..PLAIN });
-const WIDE: Input = ("50 rows of 8,000 columns", |less| Shape { rows: 50, columns: 8000 / less, ..PLAIN });
-const SLICED: Input = ("20,000 rows in 4,000 slices", |less| Shape { slices: 4000 / less, ..ROWS.1(less) });
-const CLASSES: Input =
-    ("8,000 rows in 2,000 classes", |less| Shape { rows: 8000 / less, classes: 2000 / less, ..PLAIN });
-const MODELS: Input = ("500 rows on 40 models", |less| Shape { rows: 500, models: 40 / less, ..PLAIN });
-const TASKS: Input = ("50 rows in each of 400 tasks", |less| Shape { rows: 50, tasks: 400 / less, ..PLAIN });
-
-const COMMANDS: &str = "validate; estimate; run --baseline base/results.json; run --base HEAD; show r7; \
-                        compare base/results.json .eval/results.json; merge 1/results.json 2/results.json; github";
-const EXPORTS: &str = "html xlsx csv tex xml md yaml";
-const METRICS: &str = "exact_match; accuracy; f1; numeric; edit_similarity; token_f1; rouge2; rougeL; bleu; chrf; contains; \
-                       {name: regex, pattern: 'w1\\d+'}; {name: json_schema, schema: {type: array}}; json_match; sql_match";
-const TARGETS: &str = "{id: openai/m}; {url: $APP, body: {q: '{input}'}, answer: /q}; {command: [cat]}; {python: 'app:echo'}; \
-                       {command: [sed, -u, 's/\"prompt\"/\"answer\"/'], persistent: true}";
-const JUDGES: &str = "{name: llm_judge, model: openai/judge}; {name: python, python: 'app:length'}";
-
-fn main() {
-    println!(
-        "| work | input | wall | CPU | memory | CPU against a quarter of the input |\n|---|---|--:|--:|--:|--:|"
-    );
-    for input in [ROWS, LONG, SLICED, CLASSES, MODELS, TASKS] {
-        let exports = EXPORTS.split(' ').map(|format| format!("export .eval/results.json out.{format}"));
-        for command in COMMANDS.split("; ").map(String::from).chain(exports) {
-            line(&command, input, |shape| shape.changed("[accuracy, f1]", &command));
-        }
-    }
-    for input in [ROWS, LONG, WIDE] {
-        for file in ["data.csv", "data.jsonl", "data.json", "data.xlsx"] {
-            // A workbook's cell holds no such text.
-            if (input.0, file) != (LONG.0, "data.xlsx") {
-                line(&format!("run on {file}"), input, |shape| {
-                    measure(shape.project(file, "[exact_match]").command("run"))
-                });
-                let init =
-                    format!("init {file} --input input --expected expected_output --model openai/m --force");
-                line(&format!("init {file}"), input, |shape| {
-                    measure(shape.project(file, "[]").command(&init))
-                });
-            }
-        }
-    }
-    for input in [ROWS, LONG] {
-        for metric in METRICS.split("; ") {
-            line(metric, input, |shape| {
-                shape.changed(&format!("[{metric}]"), "run --baseline base/results.json")
-            });
-        }
-    }
-    for input in [FEW_ROWS, LONG] {
-        for target in TARGETS.split("; ") {
-            line(target, input, |shape| shape.asked(target, "exact_match"));
-        }
-        for judge in JUDGES.split("; ") {
-            line(judge, input, |shape| shape.asked("{outputs: old0}", judge));
-        }
-    }
-}
-
-fn line(work: &str, (size, shape): Input, cost: impl Fn(Shape) -> Cost) {
-    if is_chosen(&format!("{work}, {size}")) {
-        let (small, large) = (cost(shape(STEP)), cost(shape(1)));
-        let growth = (small.cpu >= 0.02).then(|| format!("{:.1} times", large.cpu / small.cpu));
-        println!("| `{work}` | {size} | {large} | {} |", growth.unwrap_or_default());
-    }
-}
+pub type Input = (&'static str, fn(usize) -> Shape);
+pub const ROWS: Input = ("20,000 rows", |less| Shape { rows: 20_000 / less, ..PLAIN });
+pub const FEW_ROWS: Input = ("2,000 rows", |less| Shape { rows: 2000 / less, ..PLAIN });
+pub const LONG: Input =
+    ("50 answers of 20,000 words", |less| Shape { rows: 50, words: 20_000 / less, ..PLAIN });
+pub const WIDE: Input =
+    ("50 rows of 8,000 columns", |less| Shape { rows: 50, columns: 8000 / less, ..PLAIN });
+pub const SLICED: Input =
+    ("20,000 rows in 4,000 slices", |less| Shape { slices: 4000 / less, ..ROWS.1(less) });
+pub const CLASSES: Input =
+    ("80,000 rows in 20,000 classes", |less| Shape { rows: 80_000 / less, classes: 20_000 / less, ..PLAIN });
+pub const MODELS: Input = ("500 rows on 40 models", |less| Shape { rows: 500, models: 40 / less, ..PLAIN });
+pub const TASKS: Input =
+    ("50 rows in each of 2,000 tasks", |less| Shape { rows: 50, tasks: 2000 / less, ..PLAIN });
 
 impl Shape {
     /// The header, then the rows. `old` answers are wrong on a fifth of the rows, and `new` ones on a quarter.
@@ -146,7 +78,7 @@ impl Shape {
         [header].into_iter().chain((0..self.rows).map(row)).collect()
     }
 
-    fn project(self, file: &str, metrics: &str) -> Project {
+    pub fn project(self, file: &str, metrics: &str) -> Project {
         let (project, table) = (Project::new(&Model::echo()), self.table(metrics));
         let object = |row: &Vec<String>| table[0].iter().cloned().zip(row.iter().cloned()).collect::<Value>();
         match file {
@@ -176,7 +108,7 @@ impl Shape {
     }
 
     /// Times a command on a change from the old answers to the new ones, after the steps that it needs.
-    fn changed(self, metrics: &str, command: &str) -> Cost {
+    pub fn changed(self, metrics: &str, command: &str) -> Cost {
         let (project, github) = (self.project("data.jsonl", metrics), GitHub::start());
         let step = |arguments: &str| _ = measure(project.command(arguments));
         let name = command.split(' ').next().unwrap();
@@ -198,10 +130,42 @@ impl Shape {
         measure(project.command(&command.replace("compare", "compare --out compared")))
     }
 
+    /// Times a run in which each task has a new key, and a rule of its own.
+    pub fn renamed(self) -> Cost {
+        let project = self.project("data.jsonl", "[accuracy]");
+        let rule = |at| {
+            let scope = json!({"task_specification_keys": [format!("t{at}")]});
+            json!({"definition": {"type": "exists", "metric": "accuracy"}, "scope": scope})
+        };
+        let policy = json!({"key": "p", "rules": (0..self.tasks).map(rule).collect::<Value>()});
+        project.write("eval.yaml", format!("{}\npolicies: [{policy}]", project.read("eval.yaml")));
+        measure(project.command("run --out base"));
+        project.edit("eval.yaml", "key: t", "key: u");
+        project.edit("eval.yaml", "[\"t", "[\"u");
+        measure(project.command("run --baseline base/results.json"))
+    }
+
+    /// Times a call of the library, in a process of its own, after a run whose results it may read.
+    pub fn called(self, call: &str) -> Cost {
+        let project = self.project("data.jsonl", "[accuracy, f1]");
+        measure(project.command("run --out base"));
+        project.edit("eval.yaml", "old", "new");
+        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+        command.env(crate::library::CALL, call).current_dir(project.path(""));
+        measure(command)
+    }
+
     /// The CPU of a program that is asked counts too.
-    fn asked(self, target: &str, metric: &str) -> Cost {
+    pub fn asked(self, target: &str, metric: &str) -> Cost {
         let mut project = self.project("data.jsonl", "[]");
-        project.set("OPENAI_BASE_URL", &(serve(|_| say(r#"{"reasoning": "Fine", "score": 4}"#)) + "/v1"));
+        let provider = serve(|request| match request.path.ends_with("embeddings") {
+            true => Response::json(
+                200,
+                json!({"data": ([0, 1].map(|at| json!({"index": at, "embedding": vec![0.5; 256]})))}),
+            ),
+            false => say(r#"{"reasoning": "Fine", "score": 4}"#),
+        });
+        project.set("OPENAI_BASE_URL", &(provider + "/v1"));
         project.set("APP", &serve(|request| Response::json(200, request.json())));
         project
             .write("app.py", "def echo(input): return input\ndef length(answer): return len(answer) % 2\n");
