@@ -109,7 +109,7 @@ fn announce(file: &Path) {
 /// The option that `run`, `merge` and `compare` share.
 #[derive(Args)]
 pub struct Exporting {
-    /// Also write report.xlsx and so on into --out: xlsx, tex, html, xml (JUnit), csv, yaml (reproducibility)
+    /// Also write report.xlsx and so on into --out: xlsx, tex, html, md, xml (JUnit), csv, yaml (reproducibility)
     #[arg(long, value_name = "FORMATS", value_delimiter = ',')]
     export: Vec<Format>,
 }

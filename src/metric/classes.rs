@@ -69,3 +69,33 @@ pub fn named<'a>(
     let every = 0..if tallies.is_none() { all.len() } else { 0 };
     every.chain(named).filter_map(|class| Some((class, *all.get(class)?)))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_tally_moves_only_the_terms_of_the_classes_that_it_names(pairs in prop::collection::vec((0..6, -1..6), 1..20)) {
+            let tallies: Vec<Tally> = pairs.into_iter().map(|pair| <[i32; 2]>::from(pair).map(f64::from).into()).collect();
+            let [before, after] = [&tallies[1..], &tallies[..]].map(|tallies| {
+                let mut sum = vec![0.0; 18];
+                tallies.iter().for_each(|tally| count(&mut sum, tally, 1.0));
+                sum
+            });
+            for average in [Average::Macro, Average::Micro, Average::Weighted] {
+                let change = |among| {
+                    let [old, new] = [&before, &after].map(|sum| average.of(named(sum, among).map(|(_, counts)| counts), F1));
+                    [new[0] - old[0], new[1] - old[1]]
+                };
+                let touched = [&tallies[0]; 2];
+                let (whole, part) = (change(None), change(Some(&touched)));
+                prop_assert!((whole[0] - part[0]).abs() + (whole[1] - part[1]).abs() < 1e-9);
+            }
+        }
+    }
+}

@@ -9,6 +9,7 @@ use crate::comments::harmed;
 use crate::support::github::{GitHub, State, refusal};
 use crate::support::model::{Model, refuse, say};
 use crate::support::project::{Project, assert_holds, signal, wait_until};
+use crate::support::server::Response;
 use crate::support::triage::{self, HARMFUL_PROMPT, PROMPT, ROWS};
 
 /// Makes the target one that cannot be evaluated at another commit, and is not noisy.
@@ -76,6 +77,21 @@ fn without_stored_results_a_pinned_base_is_evaluated_through_the_api() {
     project.write("prompt.txt", HARMFUL_PROMPT);
     github.pull_request(&project).run().expect(1, "failed").says(&["+   Money matters"]);
     assert_eq!(model.take().iter().filter(|ask| ask.system == PROMPT && ask.nth == 0).count(), ROWS);
+}
+
+#[test]
+fn a_base_is_not_evaluated_on_a_part_of_its_files() {
+    let (model, github) = (Model::echo(), GitHub::start());
+    let project = Project::of_echoes(&model, 3);
+    project.write("benchmarks/rows.jsonl", project.read("data.jsonl"));
+    project.edit("eval.yaml", "data.jsonl", "benchmarks");
+    drop(github.push(&project));
+    github.pull_request(&project).run().expect(0, "passed");
+    let tree = json!({"tree": [{"path": "benchmarks/rows.jsonl", "type": "blob"}], "truncated": true});
+    github.intercept(move |_, request| {
+        request.path.contains("/trees/").then(|| Response::json(200, tree.clone()))
+    });
+    github.pull_request(&project).run().expect(0, "no_baseline").says(&["lists only a part"]);
 }
 
 #[test]

@@ -149,3 +149,32 @@ fn a_reproducibility_file_runs_where_it_was_written_and_notices_other_data() {
     });
     assert_holds(&project.run("validate x/y/report.yaml").log, &["rows of x/y/tickets.csv"]);
 }
+
+#[test]
+fn an_export_spares_the_config() {
+    let project = Project::of_echoes(&Model::echo(), 2);
+    let config = project.read("eval.yaml");
+    project.run("run").expect(0, "no_baseline");
+    project.run("export .eval/results.json ./eval.yaml").refused(&["holds the evaluation's config"]);
+    assert_eq!(project.read("eval.yaml"), config);
+}
+
+#[test]
+fn compare_spares_a_folder_that_a_run_holds() {
+    let project = Project::of_echoes(&Model::echo(), 2);
+    project.run("run --export csv").expect(0, "no_baseline");
+    let journal = std::fs::File::open(project.path(".eval/journal.jsonl")).unwrap();
+    journal.lock().unwrap();
+    for command in ["compare .eval/results.json .eval/results.json", "run"] {
+        project.run(command).refused(&["another run is writing"]).expect(2, "no_baseline");
+        assert!(project.path(".eval/report.csv").exists());
+    }
+}
+
+#[test]
+fn init_names_a_workbooks_sheets_and_takes_one_by_its_position() {
+    let project = Project::new(&Model::echo());
+    project.write("tickets.xlsx", std::fs::read(format!("{ROOT}/examples/workbook/tickets.xlsx")).unwrap());
+    project.run("init tickets.xlsx").refused(&["chooses among About, Tickets"]);
+    project.run("init tickets.xlsx --sheet 1").refused(&["sheet `Tickets`", "--expected"]);
+}

@@ -78,6 +78,45 @@ fn directives_resolve_beside_the_file_that_holds_them() {
 }
 
 #[test]
+fn a_key_that_yaml_reads_as_no_text_keeps_its_spelling() {
+    let model = Model::echo();
+    let project = Project::of_echoes(&model, 1);
+    project.configure("{id: openai/m, params: {logit_bias: {7: 1, 0.5: 2, true: 3}}}", "");
+    project.run("run").expect(0, "no_baseline");
+    assert_eq!(model.take()[0].body["logit_bias"], json!({"7": 1, "0.5": 2, "true": 3}));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_in_the_base_commit_is_followed() {
+    let model = Model::echo();
+    let project = Project::of_echoes(&model, 3);
+    project.write("prompts/v1.txt", "Repeat it.");
+    std::os::unix::fs::symlink("v1.txt", project.path("prompts/live.txt")).unwrap();
+    project.configure("{id: openai/m, pinned: true}", "system_prompt: !include prompts/live.txt");
+    ["init -q", "add .", "commit -qm base"].into_iter().for_each(|git| project.git(git));
+    project.run("run --base HEAD").expect(0, "passed");
+    assert_eq!(model.take().iter().map(|ask| &*ask.system).collect::<Vec<_>>(), ["Repeat it."; 3]);
+}
+
+#[test]
+fn an_edit_to_a_programs_own_file_is_never_hidden() {
+    for (entry, options) in [
+        ("command: [python3, app.py]", "--resume base/results.json"),
+        ("command: [python3, -B, -m, app], depends_on: [data.jsonl]", ""),
+    ] {
+        let project = Project::of_echoes(&Model::echo(), 4);
+        project.write("app.py", "print(input())");
+        project.configure(&format!("{{{entry}}}"), "gate: {retest_budget: 0}");
+        project.store_baseline();
+        let run = || project.run(&format!("run --baseline base/results.json {options}"));
+        assert_eq!(run().expect(0, "passed").report["requests"]["sent"], 0);
+        project.write("app.py", "print('no')");
+        run().expect(1, "failed");
+    }
+}
+
+#[test]
 fn an_address_in_the_config_gets_only_the_key_beside_it() {
     let (usual, other) = (Model::echo(), Model::echo());
     let mut project = Project::of_echoes(&usual, 1);

@@ -10,6 +10,7 @@ use eval_action::config::Plan;
 use eval_action::source::WorkingTree;
 use serde_json::{Value, json};
 
+use crate::support::model::{Model, completion};
 use crate::support::project::Project;
 use crate::support::providers::{Providers, answer, question};
 use crate::support::server::{Request, Response};
@@ -199,6 +200,16 @@ fn in_each_format_our_temperature_gives_way_and_the_users_settings_do_not() {
             assert!(providers.take().len() <= 16, "{id}");
         }
     }
+}
+
+#[test]
+fn an_error_field_that_says_nothing_is_no_error() {
+    let model = Model::start(|ask| {
+        let mut reply = completion(&ask.user);
+        (reply["error"], reply["choices"][0]["error"]) = (json!(false), json!(""));
+        Response::json(200, reply)
+    });
+    assert_eq!(Project::of_echoes(&model, 2).run("run").expect(0, "no_baseline").score()["value"], 1.0);
 }
 
 #[test]

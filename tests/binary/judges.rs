@@ -223,3 +223,14 @@ fn similarity_is_the_cosine_of_embeddings_and_is_reused() {
     assert_eq!(outcome.report["requests"]["sent"], 4);
     assert_eq!(project.run("run").report["requests"]["sent"], 0);
 }
+
+#[test]
+fn a_judges_outage_counts_no_answer_as_reused() {
+    // It outlasts the five attempts of a round.
+    let (project, _model) = judged(8, |ask| match (fenced(ask, "answer"), ask.nth) {
+        ("q0" | "q1", ..5) => refuse(503, "overloaded", "Busy"),
+        _ => fair(ask),
+    });
+    let requests = &project.run("run").expect(0, "no_baseline").report["requests"];
+    assert_eq!((&requests["sent"], &requests["reused"]), (&json!(16), &json!(0)));
+}

@@ -91,12 +91,27 @@ fn a_wrong_option_or_reference_is_refused() {
         ("regex", &["the expected answer `it's (`", "unclosed group"]),
         ("json_schema, schema: {properties: {a: {type: text}}}", &["`schema/properties/a/type`"]),
         ("json_schema, schema: {title: t, x-note: n, items: {requried: [a]}}", &["`requried`"]),
+        ("json_schema, schema: {format: int32, items: {format: emial}}", &["`format: emial`", "`email`"]),
         ("json_schema, schema: schema.json", &["!include"]),
         ("json_match", &["row 1", "no JSON"]),
         ("sql_match", &["row 1", "no SQL"]),
     ] {
         project(&format!("{{name: {metric}}}"), &[("a", &["it's ("])]).run("run").refused(words);
     }
+}
+
+#[test]
+fn work_that_would_grow_with_a_square_is_refused_past_its_limit() {
+    let long = "word ".repeat(50_001);
+    for metric in ["edit_similarity", "rougeL"] {
+        project(metric, &[("a", &[&long])]).run("run").refused(&["row 1", "250,000 characters", "`chrf`"]);
+    }
+    project("rouge2", &[("a", &[&long])]).run("run").expect(0, "no_baseline");
+
+    let classes: Vec<String> = (0..20_001).map(|class| format!("c{class}")).collect();
+    let classes: Vec<&str> = classes.iter().map(String::as_str).collect();
+    project("f1", &[("a", &classes)]).run("run").refused(&["20,000 classes", "`token_f1`"]);
+    project("f1", &[("a", &classes[1..])]).run("run").expect(0, "no_baseline");
 }
 
 #[test]

@@ -65,6 +65,7 @@ const TABLE: &[World] = &[
     five_metrics(World::new(200, 0.3, Same)),
     suite(World::new(50, 0.1, Same)),
     suite(World::new(200, 0.3, Same)),
+    suite(World::new(200, 0.1, Reshuffle(0.03))),
     suite(World::new(50, 0.1, Break(0.1))),
     suite(World::new(200, 0.1, Break(0.05))),
     graded(50, Same),
@@ -133,6 +134,13 @@ fn noise_alone_seldom_fails_a_build() {
 fn noise_seldom_fails_a_suite_and_a_break_in_one_task_does() {
     assert!(suite(World::new(30, 0.2, Same)).simulate(BothSides, 200).percent_failed <= 1.5);
     assert!(suite(World::new(30, 0.1, Break(0.2))).simulate(BothSides, 20).percent_failed >= 95.0);
+}
+
+#[test]
+fn tasks_that_only_noise_moved_do_not_hide_a_small_break_in_another() {
+    let world = |change| World { contests: 30, ..World::new(200, 0.05, change) };
+    assert!(world(Break(0.045)).simulate(BothSides, 40).percent_failed >= 70.0);
+    assert!(world(Reshuffle(0.03)).simulate(BothSides, 40).percent_failed <= 15.0);
 }
 
 #[test]

@@ -40,7 +40,7 @@ pub struct World {
     pub metrics: usize,
     /// Whether scores are grades around each row's mean, and not right or wrong.
     pub graded: bool,
-    /// How many pairs of a task and a model there are. Only the first has the change.
+    /// How many pairs of a task and a model there are. A reshuffle is in all, and any other change in the first.
     pub contests: usize,
 }
 
@@ -76,8 +76,9 @@ impl World {
     }
 
     fn pull_request(&self, method: Method, random: &mut ChaCha8Rng) -> (bool, usize) {
-        let unchanged = Self { change: Change::Same, ..*self };
-        let worlds = [self].into_iter().chain(std::iter::repeat(&unchanged)).take(self.contests);
+        let is_in_all = matches!(self.change, Change::Reshuffle(_));
+        let others = Self { change: if is_in_all { self.change } else { Change::Same }, ..*self };
+        let worlds = [self].into_iter().chain(std::iter::repeat(&others)).take(self.contests);
         let (truths, mut contests): (Vec<_>, Vec<_>) =
             worlds.map(|world| world.contest(method, random)).unzip();
         let mut requests = self.rows * self.contests;

@@ -116,6 +116,7 @@ impl State {
             _ if request.header("authorization") != format!("Bearer {TOKEN}") => {
                 refusal(401, "Bad credentials")
             }
+            _ if request.header("x-github-api-version") != "2022-11-28" => refusal(400, "No such version"),
             Some(route) if self.allows(request, route) => {
                 self.rest(request, route).unwrap_or_else(|| refusal(404, "Not Found"))
             }

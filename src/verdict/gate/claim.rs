@@ -28,8 +28,8 @@ pub struct Claim<'a> {
     pub series: &'a Series,
     background: Background,
     pub is_slice: bool,
-    /// How many contests have moved, any of which a reshuffle could have made lopsided.
-    pub peers: usize,
+    /// How many contests a reshuffle could have made lopsided.
+    pub peers: f64,
     /// The rows that both sides answered.
     pub pairs: Vec<(usize, &'a Pair)>,
     /// The rows that only the base answered.
@@ -86,7 +86,7 @@ impl<'a> Claim<'a> {
             series,
             background,
             is_slice,
-            peers: 1,
+            peers: 1.0,
             pairs,
             unreached,
             first_loss,
@@ -179,16 +179,15 @@ impl<'a> Claim<'a> {
     }
 
     fn is_past_tolerance(&self, effect: &Effect) -> bool {
-        let is_lopsided = |among: usize| {
-            effect.loss >= normal_quantile(LOPSIDED_BY_CHANCE / among as f64) * effect.squares.sqrt()
-        };
+        let is_lopsided =
+            |among: f64| effect.loss >= normal_quantile(LOPSIDED_BY_CHANCE / among) * effect.squares.sqrt();
         if effect.first_loss <= self.threshold || effect.loss <= 0.0 {
             return false;
         }
         if self.is_slice {
             let stands_out = || self.is_large(effect, LARGE_SLICE_DROP) && !self.is_common_in_churn(effect);
             return effect.loss > FEWEST_LOST_ROWS - HALF_A_ROW
-                && (is_lopsided(self.contest.slices.len()) || stands_out());
+                && (is_lopsided(self.contest.slices.len() as f64) || stands_out());
         }
         self.series.is_spend
             || self.series.tolerance.is_some()

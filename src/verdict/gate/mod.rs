@@ -7,6 +7,7 @@ mod background;
 mod claim;
 mod effect;
 mod luck;
+mod peers;
 mod sample;
 
 use std::collections::HashSet;
@@ -209,10 +210,11 @@ pub enum Decision {
 /// Decides, or says which retests it needs first.
 pub fn decide(contests: &[Contest], settings: &GateSettings) -> Decision {
     let mut claims: Vec<Vec<Claim>> = contests.iter().map(Claim::all_of).collect();
-    let has_moved =
-        |claims: &&Vec<Claim>| claims.iter().any(|claim| !claim.is_slice && claim.signature().is_some());
-    let peers = claims.iter().filter(has_moved).count().max(1);
-    claims.iter_mut().flatten().for_each(|claim| claim.peers = peers);
+    let peers = peers::of(&claims);
+    claims
+        .iter_mut()
+        .zip(peers)
+        .for_each(|(claims, peers)| claims.iter_mut().for_each(|claim| claim.peers = peers));
     let alphas = Alphas::shared_among(claims.iter().flatten(), settings.alpha);
     let in_doubt = claims.iter().filter(|claims| claims.iter().any(Claim::needs_retests)).count();
     let budget =
