@@ -9,6 +9,11 @@ const TELLING_REQUESTS: u32 = 4;
 /// In case the limit has risen, its rate is given up, slowly at first, over so many requests or seconds' worth of them.
 const FADING_REQUESTS: u32 = 32;
 const FADING_SECONDS: f64 = 10.0;
+/// Most of so short a pause may be rounding up, and is then no sign of the server's rate.
+const SHORT_PAUSE: Duration = Duration::from_secs(1);
+const PLATEAU_MARGIN: f64 = 1.08;
+/// How many times as slowly a rate fades that is known to lie just under the limit.
+const PLATEAU_PATIENCE: f64 = 8.0;
 
 pub struct Pace {
     least_spacing: Duration,
@@ -28,6 +33,8 @@ struct Pauses {
     admitted: u32,
     /// The spacing up to the first. It is too short, as it includes an allowance that had been saved up.
     first_guess: Duration,
+    /// A little more than the spacing at which the last 429 came, if one short pause cured that.
+    plateau: Option<Duration>,
 }
 
 impl Pace {
@@ -59,9 +66,14 @@ impl Pace {
         let Some(pauses) = &mut self.pauses else {
             let first_guess =
                 if started < FADING_REQUESTS { Duration::ZERO } else { (end - self.opened) / started };
-            self.pauses = Some(Pauses { first_end: end, last_end: end, admitted: 0, first_guess });
+            self.pauses =
+                Some(Pauses { first_end: end, last_end: end, admitted: 0, first_guess, plateau: None });
             return;
         };
+        if start >= pauses.last_end {
+            let is_telling = started >= TELLING_REQUESTS && pause <= SHORT_PAUSE;
+            pauses.plateau = is_telling.then(|| pauses.spacing(started).mul_f64(PLATEAU_MARGIN));
+        }
         pauses.last_end = pauses.last_end.max(end);
         pauses.admitted = (pauses.admitted + started).saturating_sub(u32::from(start >= pauses.first_end));
     }
@@ -74,7 +86,11 @@ impl Pauses {
             ..TELLING_REQUESTS => self.first_guess,
             admitted => (self.last_end - self.first_end) / admitted,
         };
-        let fading = (FADING_SECONDS / full.as_secs_f64()).max(FADING_REQUESTS.into());
+        let (full, patience) = match self.plateau.filter(|plateau| (full / 2..full).contains(plateau)) {
+            Some(plateau) => (plateau, PLATEAU_PATIENCE),
+            None => (full, 1.0),
+        };
+        let fading = patience * (FADING_SECONDS / full.as_secs_f64()).max(FADING_REQUESTS.into());
         let faded = f64::from(nth) / fading;
         // A little spacing stays, so that the next 429 does not meet a whole wave of requests.
         full.mul_f64((1.0 - faded * faded).max(0.125 / faded.max(1.0)))

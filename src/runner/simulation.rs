@@ -27,6 +27,8 @@ enum Limit {
     Bucket(f64, f64),
     /// So much in so many seconds, coming back all at once.
     Window(f64, f64),
+    /// So many requests at once.
+    AtOnce(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -79,6 +81,7 @@ impl Server {
         let (used, then) = seen.used;
         let (most, used, wait) = match self.case.limit {
             Limit::None => return Ok(()),
+            Limit::AtOnce(most) => (most as f64, seen.at_once as f64, 1.0),
             Limit::Bucket(most, span) => {
                 let used = (used - (now - then) * most / span).max(0.0);
                 (most, used, (used + weight - most) * span / most)
@@ -149,6 +152,7 @@ impl Case {
         let weight: f64 = (0..self.rows).map(self.weight).sum();
         let last_start = match self.limit {
             Limit::None => 0.0,
+            Limit::AtOnce(most) => (0..self.rows).map(self.seconds).sum::<f64>() / most as f64,
             Limit::Bucket(most, span) => (weight / most - 1.0) * span,
             Limit::Window(most, span) => ((weight / most).ceil() - 1.0) * span,
         };
@@ -214,6 +218,25 @@ async fn each_kind_of_limit_is_followed() {
                 seen.seconds <= 1.1 * best && seen.refusals as f64 <= most_refused * case.rows as f64;
             assert!(is_close, "{:?}, {tells_wait}, {best}: {seen:?}", case.limit);
         }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_limit_that_a_pause_says_little_of_is_followed_less_closely() {
+    let (quick, uneven) =
+        (Case { rows: 5000, seconds: |_| 0.2, ..ROOMY }, Case { rows: 1000, seconds: spread, ..ROOMY });
+    for (case, slowest) in [
+        (Case { limit: Limit::Window(50.0, 1.0), ..quick }, 1.2),
+        (Case { limit: Limit::Window(5.0, 1.0), ..uneven }, 1.7),
+        (Case { limit: Limit::AtOnce(10), ..uneven }, 1.7),
+        (Case { limit: Limit::AtOnce(10), concurrency: Some(10), ..uneven }, 1.1),
+    ] {
+        let (seen, best) = (case.run().await, case.best());
+        assert!(
+            seen.seconds <= slowest * best && seen.refusals <= case.rows / 10,
+            "{:?}, {best}: {seen:?}",
+            case.limit
+        );
     }
 }
 
