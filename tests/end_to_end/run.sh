@@ -40,7 +40,7 @@ if ! podman image exists "$base"; then
   tar -C "$RIG/base" --exclude='./dev/*' -c . | podman import -q -c 'ENV PATH=/usr/local/bin:/usr/bin:/bin' - "$base"
   rm -rf "$RIG/base"
 fi
-cargo vendor --locked "$RIG/vendor" > "$RIG/cargo/config.toml" 2>/dev/null
+cargo vendor --locked "$RIG/vendor" > "$RIG/cargo/config.toml" 2> "$RIG/vendor.log" || { cat "$RIG/vendor.log" >&2; exit 1; }
 # Dependencies stay built between runs. Our own crate must not, as cargo trusts the files' dates.
 rm -rf "$RIG"/target/*/release/.fingerprint/eval-action-*
 podman build -q --pull=never --network host -t localhost/eval-action:test \
