@@ -1,5 +1,6 @@
 # Releases the version in Cargo.toml. It is started by hand, and not by a tag, because the tag
 # must point at a commit that names the image's digest, which is known only once the image is built.
+# After a failure, "Re-run failed jobs" goes on with the same binaries.
 name: Release
 on: workflow_dispatch
 
@@ -13,7 +14,33 @@ defaults:
     shell: bash
 
 jobs:
+  check:
+    runs-on: ubuntu-24.04
+    outputs:
+      tag: ${{ steps.version.outputs.tag }}
+    steps:
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
+        with:
+          fetch-depth: 0 # Brings the tags.
+          persist-credentials: false
+      - name: Check that the owner is filled in
+        run: |
+          if git grep -nE '(^|[^[:alnum:]-])org/eval-action' -- ':!docs/development.md' ':!.github/workflows/release.yml'; then
+            echo "::error::Replace org with the repository's owner in the lines above"
+            exit 1
+          fi
+      - name: Check that the version is new
+        id: version
+        run: |
+          tag="v$(cargo metadata --no-deps --format-version 1 | jq -r '.packages[0].version')"
+          if git show-ref --verify --quiet "refs/tags/$tag"; then
+            echo "::error::$tag exists. Raise the version in Cargo.toml, or re-run the failed jobs of the run that made it"
+            exit 1
+          fi
+          echo "tag=$tag" >> "$GITHUB_OUTPUT"
+
   wheel:
+    needs: check
     strategy:
       matrix:
         include:
@@ -45,6 +72,7 @@ jobs:
           path: dist
 
   image:
+    needs: check
     strategy:
       matrix:
         include:
@@ -69,16 +97,17 @@ jobs:
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           docker push "$image"
 
-  publish:
-    needs: [wheel, image]
+  # Pushing the tag cannot be repeated, so it is the last thing that this job does.
+  tag:
+    needs: [check, wheel, image]
     runs-on: ubuntu-24.04
     environment: release
     permissions:
-      contents: write # Pushes the tags and makes the release.
+      contents: write # Pushes the tag.
       packages: write # Pushes the two-architecture image.
-      id-token: write # Publishes the wheels without a stored password.
     env:
       GH_TOKEN: ${{ github.token }}
+      TAG: ${{ needs.check.outputs.tag }}
     steps:
       - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
         with:
@@ -90,20 +119,52 @@ jobs:
           path: dist
       - name: Pin the image and the binaries, and tag that commit
         run: |
-          tag="v$(cargo metadata --no-deps --format-version 1 | jq -r '.packages[0].version')"
           image="ghcr.io/${GITHUB_REPOSITORY,,}"
-          if gh release view "$tag"; then echo "::error::$tag exists. Raise the version in Cargo.toml"; exit 1; fi
-
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
-          docker buildx imagetools create --tag "$image:$tag" "$image:$GITHUB_SHA-amd64" "$image:$GITHUB_SHA-arm64"
-          digest=$(docker buildx imagetools inspect "$image:$tag" --format '{{json .Manifest}}' | jq -r .digest)
-          release/pin.sh "$image@$digest" "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$tag" dist
+          docker buildx imagetools create --tag "$image:$TAG" "$image:$GITHUB_SHA-amd64" "$image:$GITHUB_SHA-arm64"
+          digest=$(docker buildx imagetools inspect "$image:$TAG" --format '{{json .Manifest}}' | jq -r .digest)
+          release/pin.sh "$image@$digest" "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG" dist
 
           git add action.yml native/release.json
-          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' commit -m "Release $tag"
+          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' commit -m "Release $TAG"
           gh auth setup-git
-          git push origin "HEAD:refs/tags/$tag"
-          gh release create "$tag" --verify-tag --notes-file CHANGELOG.md dist/* NOTICE
-          # Last, so that @v1 never names a binary that cannot be downloaded yet.
-          git push --force origin "HEAD:refs/tags/${tag%%.*}"
-      - run: pipx run twine upload dist/*.whl
+          git push origin "HEAD:refs/tags/$TAG"
+
+  # Every step here can be repeated.
+  publish:
+    needs: [check, tag]
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      contents: write # Makes the release and moves the major tag.
+      id-token: write # Publishes the wheels without a stored password.
+    env:
+      GH_TOKEN: ${{ github.token }}
+      TAG: ${{ needs.check.outputs.tag }}
+    steps:
+      - uses: actions/checkout@d23441a48e516b6c34aea4fa41551a30e30af803 # v6.1.0
+        with:
+          ref: refs/tags/${{ needs.check.outputs.tag }}
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: dist-*
+          merge-multiple: true
+          path: dist
+      - name: Publish the binaries
+        env:
+          IS_PRERELEASE: ${{ contains(needs.check.outputs.tag, '-') }}
+        run: |
+          gh release view "$TAG" || gh release create "$TAG" --draft --verify-tag --notes-file CHANGELOG.md
+          is_draft=$(gh release view "$TAG" --json isDraft --jq .isDraft)
+          if [ "$is_draft" = true ]; then
+            gh release upload "$TAG" --clobber dist/* NOTICE
+            gh release edit "$TAG" --draft=false --prerelease="$IS_PRERELEASE"
+          fi
+      # After the release, so that @v1 never names a binary that cannot be downloaded yet.
+      - name: Move the major tag, unless this is a pre-release
+        if: ${{ !contains(needs.check.outputs.tag, '-') }}
+        run: |
+          gh auth setup-git
+          git push --force origin "HEAD:refs/tags/${TAG%%.*}"
+      - run: pipx run twine upload --skip-existing dist/*.whl
