@@ -56,7 +56,8 @@ fn plan(rows: usize, more: &str, script: Script) -> (Plan, Arc<Scripted>) {
         backend: Some(Arc::new(move |_, _| served.clone())),
     };
     let metrics = if more.contains("metrics") { "" } else { "metrics: [exact_match]" };
-    let config = RunConfig::from_yaml(&format!("models: [own/m]\n{metrics}\n{more}")).unwrap();
+    let models = if more.contains("models") { "" } else { "models: [own/m]" };
+    let config = RunConfig::from_yaml(&format!("{models}\n{metrics}\n{more}")).unwrap();
     (config.plan(&WorkingTree::default(), &Environment::default(), &supplied).unwrap(), backend)
 }
 
@@ -108,6 +109,15 @@ async fn waits_double_up_to_the_longest_and_attempts_are_counted() {
     for (gap, full) in gaps.into_iter().zip([10.0, 20.0, 30.0, 30.0]) {
         assert!((full / 2.0..=full + 0.01).contains(&gap), "{gap} for {full}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pace_is_kept() {
+    let (plan, backend) =
+        plan(30, "models: [{id: own/m, requests_per_minute: 30}]", |text, _| Ok(text.into()));
+    assert_eq!(evaluate(&plan).await.1.scores[0].value, Some(1.0));
+    let gaps = backend.gaps();
+    assert!(gaps.len() == 29 && gaps.iter().all(|gap| (1.99..2.1).contains(gap)), "{gaps:?}");
 }
 
 #[tokio::test(start_paused = true)]

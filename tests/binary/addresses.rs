@@ -82,6 +82,7 @@ fn each_provider_is_asked_at_its_path_with_its_key_and_can_be_asked_again_from_a
         // The config no longer names the provider, so only the environment can vouch for it.
         project.configure("{label: m, command: [echo, wrong]}", "");
         project.against_baseline();
+        assert_eq!(project.proxy.stopped(), [""; 0]);
         let again = providers.take();
         assert!(!again.is_empty(), "the base was not retested");
         for again in again {
@@ -137,6 +138,21 @@ fn a_base_is_asked_again_only_with_its_own_providers_key_at_an_address_that_is_s
     assert!(!keys.is_empty() && keys.iter().all(|key| key == "Bearer old-key"), "{keys:?}");
     project.variables.retain(|(name, _)| !name.starts_with("XAI"));
     assert!(keys_of_base(&project).is_empty());
+    assert_eq!(project.proxy.stopped(), [""; 0], "the base was asked at its provider's own address");
+}
+
+#[test]
+fn a_request_to_any_other_host_ends_at_the_tests_proxy() {
+    // The name is all that sets this address apart, so without the proxy it would still lead to our own server.
+    let providers = Providers::echo();
+    let host = providers.url.replace("http://127.0.0.1", "localhost");
+    for scheme in ["https", "http"] {
+        let project =
+            providers.project(1, &format!("{{id: hosted_vllm/m, base_url: '{scheme}://{host}'}}"), "");
+        project.run("run").expect(3, "incomplete");
+        assert_eq!(project.proxy.stopped().first(), Some(&host));
+    }
+    assert!(providers.take().is_empty());
 }
 
 #[test]

@@ -259,7 +259,7 @@ fn a_cancelled_job_saves_its_replies() {
         });
         let job = github.pull_request(&project);
         let mut child = job.command().stderr(Stdio::null()).spawn().unwrap();
-        wait_until(|| model.pending() == 101);
+        wait_until(|| model.received() == 101);
         signal(name, child.id());
         assert_eq!(child.wait().unwrap().code(), Some(130));
         assert_eq!(github.pull_request(&project).run().report["requests"]["reused"], 100);

@@ -33,16 +33,16 @@ fn the_bundled_baseline_is_what_main_would_store() {
 #[cfg(unix)]
 #[test]
 fn the_rag_example_runs_with_no_key_and_catches_worse_retrieval() {
-    let project = Project::new(&Model::echo());
+    let mut project = Project::new(&Model::echo());
+    project.variables.retain(|(name, _)| name == "PATH");
     for name in ["eval.yaml", "handbook.txt", "questions.csv", "rag.py", "stand_in_judge.py"] {
         project.write(name, std::fs::read(format!("{ROOT}/examples/rag/{name}")).unwrap());
     }
     let run = |arguments: &str, out: &str| {
-        let mut command = std::process::Command::new("python3");
+        let mut command = project.program("python3");
         command.args(["stand_in_judge.py", env!("CARGO_BIN_EXE_eval-action"), "run", "--out", out]);
-        command.args(arguments.split_whitespace()).current_dir(project.path(""));
-        project
-            .outcome(command.env_clear().env("PATH", std::env::var("PATH").unwrap()).output().unwrap(), out)
+        command.args(arguments.split_whitespace());
+        project.outcome(command.output().unwrap(), out)
     };
     assert_eq!(run("", "base").expect(0, "no_baseline").score()["value"], 11.0 / 12.0);
     project.edit("rag.py", "return max(", "return min(");

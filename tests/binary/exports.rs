@@ -95,7 +95,7 @@ fn bad_settings_and_formats_are_refused_before_any_request() {
         project.configure("openai/m", &format!("statistics: {settings}\n"));
         project.run("run").refused(&words);
     }
-    assert_eq!(model.pending(), 0);
+    assert_eq!(model.received(), 0);
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn healthy(request: &Request) -> Response {
 }
 
 /// Each request's luck depends only on itself and on how often it was sent. One row has bad luck six times running.
-fn scores(rows: usize, timeout: f64, spoil: Spoiler) -> Value {
+fn scores(rows: usize, retry: &str, spoil: Spoiler) -> Value {
     let sent = Mutex::new(HashMap::new());
     let mut project = Project::of_echoes(&Model::echo(), rows);
     let address = serve(move |request| {
@@ -44,17 +44,17 @@ fn scores(rows: usize, timeout: f64, spoil: Spoiler) -> Value {
         "{id: openai/m, base_url: $FLAKY}, {label: app, url: $FLAKY/ask, answer: /answer}",
         &format!(
             "metrics: [exact_match, {{name: llm_judge, model: {{id: openai/judge, base_url: $FLAKY}}}}]\n\
-             concurrency: 16\nretry: {{base_delay: 0.005, max_delay: 0.02, timeout: {timeout}}}"
+             concurrency: 16\nretry: {{base_delay: 0.005, max_delay: 0.02, {retry}}}"
         ),
     );
     project.run("run").expect(0, "no_baseline").report["scores"].take()
 }
 
-fn assert_harmless(rows: usize, timeout: f64, spoilers: &[Spoiler]) {
-    let expected = scores(rows, 60.0, |response| response);
+fn assert_harmless(rows: usize, retry: &str, spoilers: &[Spoiler]) {
+    let expected = scores(rows, "", |response| response);
     assert!(expected.as_array().unwrap().iter().all(|score| score["rows"] == rows && score["value"] != 1.0));
     for (at, spoil) in spoilers.iter().enumerate() {
-        assert_eq!(scores(rows, timeout, *spoil), expected, "spoiler {at}");
+        assert_eq!(scores(rows, retry, *spoil), expected, "spoiler {at}");
     }
 }
 
@@ -65,7 +65,7 @@ fn errors_and_error_pages_change_no_score() {
         |_| Response::bytes(502, PAGE).with("content-type", "text/html"),
         |_| Response::bytes(200, PAGE).with("content-type", "text/html"),
     ];
-    assert_harmless(120, 60.0, &spoilers);
+    assert_harmless(120, "", &spoilers);
 }
 
 #[test]
@@ -75,11 +75,12 @@ fn dropped_connections_and_cut_off_bodies_change_no_score() {
         |response| response.delivered(Delivery::CutOff),
         |response| response.delivered(Delivery::CutOffQuietly),
     ];
-    assert_harmless(120, 60.0, &spoilers);
+    assert_harmless(120, "", &spoilers);
 }
 
 #[test]
 fn a_reply_that_trickles_for_ever_changes_no_score() {
     let trickle = |_| Response::bytes(200, " ").delivered(Delivery::Endless(Duration::from_millis(20)));
-    assert_harmless(12, 0.3, &[trickle]);
+    // On a busy machine a healthy reply can time out too, which must cost no more than another attempt.
+    assert_harmless(12, "timeout: 0.3, max_attempts: 1000", &[trickle]);
 }

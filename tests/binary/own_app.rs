@@ -1,7 +1,11 @@
 //! The user's own program as the target.
 
+use std::time::Duration;
+
+use eval_action::{Options, Plan, WorkingTree};
+
 use crate::support::model::Model;
-use crate::support::project::{Project, wait_until};
+use crate::support::project::{PATIENCE, Project, assert_holds, wait_until};
 
 const APP: &str = "{label: app, command: [sh, app.sh]}";
 const WORKER: &str = "{label: app, command: [sh, app.sh], persistent: true, concurrency: 2}";
@@ -9,7 +13,7 @@ const WORKER: &str = "{label: app, command: [sh, app.sh], persistent: true, conc
 /// An app that echoes its input, except where one of `cases` says otherwise.
 fn project(rows: usize, target: &str, cases: &str) -> Project {
     let project = Project::of_echoes(&Model::echo(), rows);
-    project.configure(target, "retry: {timeout: 3}");
+    project.configure(target, "");
     write_app(&project, cases);
     project
 }
@@ -25,6 +29,13 @@ fn take_asked(project: &Project) -> usize {
     let asked = project.read("asked").lines().count();
     project.write("asked", "");
     asked
+}
+
+/// Waits for the end of the process whose id the app wrote to `child`.
+fn assert_child_ends(project: &Project) {
+    let mut ps = project.program("ps");
+    ps.args(["-o", "stat=", "-p", &project.read("child").trim().parse::<u32>().unwrap().to_string()]);
+    wait_until(|| matches!(ps.output().unwrap().stdout.first(), None | Some(b'Z')));
 }
 
 #[test]
@@ -71,25 +82,49 @@ fn passes_stop_once_the_drop_is_gone() {
 
 #[test]
 fn a_child_that_misbehaves_fails_its_row_and_is_cleaned_up() {
-    let cases = "q0) sleep 600 & echo $! >> pids; wait;; q1) echo boom >&2; exit 3;; q2) yes;; \
-                 q3) sleep 600 & echo $! >> pids; echo q3;; q4) kill -9 $$;; q5) yes | head -c 9000000 >&2; echo q5;;";
+    let cases = "q1) echo boom >&2; exit 3;; q2) yes;; \
+                 q3) sleep 600 & echo $! > child; echo q3;; q4) kill -9 $$;; q5) yes | head -c 9000000 >&2; echo q5;;";
     let project = project(12, APP, cases);
     let outcome = project.run("run").expect(0, "no_baseline");
-    let outcome = outcome.says(&[
-        "5 rows failed",
-        "no answer within 3 s",
-        "exit status: 3",
-        "over 4 MiB",
-        "left a child",
-        "signal: 9",
-    ]);
-    assert_eq!(outcome.score()["value"], 7.0 / 12.0);
+    let outcome =
+        outcome.says(&["4 rows failed", "exit status: 3", "over 4 MiB", "left a child", "signal: 9"]);
+    assert_eq!(outcome.score()["value"], 8.0 / 12.0);
     assert!(outcome.log.contains("| boom") && !project.read(".eval/results.json").contains("boom"));
-    assert_eq!(project.read("pids").lines().count(), 2);
-    for pid in project.read("pids").lines() {
-        let state =
-            || std::process::Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-        wait_until(|| matches!(state().first(), None | Some(b'Z')));
+    assert_child_ends(&project);
+}
+
+/// It runs in this process, so that the clock can jump once the app hangs, and no healthy row races a time-out.
+#[tokio::test]
+async fn an_app_or_a_worker_that_hangs_fails_its_row_and_is_cleaned_up() {
+    let hang = "sleep 600 & echo $! > draft; mv draft child; wait";
+    let app = format!("read -r q; case $q in q1) {hang};; *) echo $q;; esac");
+    let worker = format!(
+        r#"while read -r line; do
+             q=${{line#*\"prompt\":\"}}; q=${{q%%\"*}}
+             case $q in q1) {hang};; *) echo "{{\"answer\": \"$q\"}}";; esac
+           done"#
+    );
+    for (is_persistent, script) in [(false, app), (true, worker)] {
+        let project = Project::of_echoes(&Model::echo(), 4);
+        let target = format!("{{command: [sh, app.sh], persistent: {is_persistent}, concurrency: 1}}");
+        project.configure(&target, "retry: {timeout: 300}");
+        project.write("app.sh", script);
+        let environment = project.variables.iter().cloned().collect();
+        let plan = Plan::load(&WorkingTree::default(), &project.path("eval.yaml"), &environment).unwrap();
+        let jump = async {
+            while !project.path("child").exists() {
+                tokio::time::sleep(Duration::from_millis(10)).await;
+            }
+            tokio::time::pause();
+            tokio::time::advance(Duration::from_secs(300)).await;
+            tokio::time::resume();
+        };
+        let run = eval_action::run(&plan, Options::new(project.path(".eval")));
+        let (ran, hung) = tokio::join!(run, tokio::time::timeout(PATIENCE, jump));
+        let (report, ()) = (ran.unwrap().1, hung.unwrap());
+        assert_holds(&report.full_markdown(), &["1 row failed", "no answer within 300 s"]);
+        assert_eq!(report.scores[0].value, Some(0.75));
+        assert_child_ends(&project);
     }
 }
 
@@ -127,7 +162,6 @@ fn workers_live_long_and_one_that_dies_is_replaced() {
              q=${line#*\"prompt\":\"}; q=${q%%\"*}
              case $q in
                q10) exit 1;;
-               q11) sleep 600;;
                q12) echo '{"error": "no documents"}';;
                q13) echo '{"unreached": true}';;
                *) echo "{\"answer\": \"$q\", \"cost_usd\": 0.01}";;
@@ -135,13 +169,13 @@ fn workers_live_long_and_one_that_dies_is_replaced() {
            done"#,
     );
     let outcome = project.run("run").expect(0, "no_baseline").says(&[
-        "3 rows failed",
+        "2 rows failed",
         "no documents",
         "1 row unreached",
         "$10.00",
     ]);
-    assert_eq!(outcome.score()["value"], 96.0 / 99.0);
-    assert!(project.read("starts").lines().count() <= 4 && outcome.log.contains("| Loading the index..."));
+    assert_eq!(outcome.score()["value"], 97.0 / 99.0);
+    assert!(project.read("starts").lines().count() <= 3 && outcome.log.contains("| Loading the index..."));
 }
 
 #[test]

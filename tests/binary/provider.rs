@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use crate::support::crowd::Crowd;
 use crate::support::model::{Model, completion, refuse, say};
 use crate::support::project::Project;
 use crate::support::server::{Delivery, Response};
@@ -83,27 +84,18 @@ fn everyone_waits_out_a_retry_after() {
 }
 
 #[test]
-fn concurrency_and_pace_are_kept() {
-    let (now, most) = (AtomicUsize::new(0), std::sync::Arc::new(AtomicUsize::new(0)));
-    let peak = most.clone();
-    let model = Model::start(move |ask| {
-        peak.fetch_max(now.fetch_add(1, SeqCst) + 1, SeqCst);
-        std::thread::sleep(Duration::from_millis(20));
-        now.fetch_sub(1, SeqCst);
-        say(&ask.user)
-    });
-    let project = Project::of_echoes(&model, 30);
-    project.configure("{id: openai/m, concurrency: 3}", "");
-    project.run("run").expect(0, "no_baseline");
-    assert_eq!(most.load(SeqCst), 3);
-    project.configure("openai/m", "metrics: [latency]");
-    project.run("run").expect(0, "no_baseline");
-    assert!(most.load(SeqCst) <= 4, "a gated latency stops the growth");
-
-    project.configure("{id: openai/m, requests_per_minute: 1800}", "");
-    let start = Instant::now();
-    project.run("run").expect(0, "no_baseline");
-    assert!(start.elapsed() >= Duration::from_secs(29) / 30);
+fn concurrency_is_kept() {
+    for (target, more, peak) in [
+        ("{id: openai/m, concurrency: 3}", "", 3),
+        // A gated latency stops the growth.
+        ("openai/m", "metrics: [latency]", 4),
+    ] {
+        let crowd = Crowd::of(peak);
+        let project = Project::of_echoes(&crowd.model, 30);
+        project.configure(target, more);
+        project.run("run").expect(0, "no_baseline");
+        assert_eq!(crowd.peak(), peak, "{target}");
+    }
 }
 
 #[test]

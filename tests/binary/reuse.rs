@@ -89,7 +89,7 @@ fn a_signal_or_a_kill_loses_no_answer() {
         let project = Project::of_echoes(&model, 30);
         project.configure(target, "concurrency: 1");
         let mut child = project.command("run").stderr(Stdio::null()).spawn().unwrap();
-        wait_until(|| model.pending() == 21);
+        wait_until(|| model.received() == 21);
         project.run("run").refused(&["another run"]);
         signal(name, child.id());
         assert_eq!(child.wait().unwrap().code(), code);

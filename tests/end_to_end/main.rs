@@ -84,7 +84,7 @@ impl Rig {
     }
 
     fn head(&self, name: &str) -> String {
-        succeed(Command::new("git").args(["rev-parse", name]).current_dir(self.project.path("")))
+        succeed(self.project.program("git").args(["rev-parse", name]))
     }
 
     fn commit(&self, branch: &str) -> String {

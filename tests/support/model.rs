@@ -73,7 +73,8 @@ impl Model {
         std::mem::take(&mut self.asks.lock().unwrap())
     }
 
-    pub fn pending(&self) -> usize {
+    /// How many requests [`Self::take`] would give.
+    pub fn received(&self) -> usize {
         self.asks.lock().unwrap().len()
     }
 }

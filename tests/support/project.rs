@@ -1,5 +1,6 @@
 //! A folder with a config in it, and runs of the real binary there.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::time::{Duration, Instant};
@@ -7,14 +8,18 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::model::Model;
+use super::proxy::Proxy;
 
 pub const API_KEY: &str = "sk-test-0123456789";
 /// Keeps tests of retries quick.
 pub const QUICK_RETRY: &str = "retry: {base_delay: 0.005, max_delay: 0.02}\n";
+/// How long a test waits for something before it takes it that it will never happen.
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Project {
     folder: tempfile::TempDir,
     pub variables: Vec<(String, String)>,
+    pub proxy: Proxy,
 }
 
 pub struct Outcome {
@@ -35,6 +40,7 @@ impl Project {
         Self {
             folder: tempfile::tempdir().unwrap(),
             variables: variables.map(|(name, value)| (name.into(), value.into())).into(),
+            proxy: Proxy::join(),
         }
     }
 
@@ -63,10 +69,17 @@ impl Project {
         std::fs::write(self.path(name), content).unwrap();
     }
 
+    #[track_caller]
     pub fn read(&self, name: &str) -> String {
-        std::fs::read_to_string(self.path(name)).unwrap_or_default()
+        let Some(text) = self.read_if_present(name) else { panic!("there is no {name}") };
+        text
     }
 
+    pub fn read_if_present(&self, name: &str) -> Option<String> {
+        self.path(name).is_file().then(|| std::fs::read_to_string(self.path(name)).unwrap())
+    }
+
+    #[track_caller]
     pub fn edit(&self, name: &str, old: &str, new: &str) {
         assert!(self.read(name).contains(old), "{name} lacks {old}");
         self.write(name, self.read(name).replace(old, new));
@@ -76,26 +89,29 @@ impl Project {
         self.variables.push((name.into(), value.into()));
     }
 
-    /// The binary, with no variable of the machine's but PATH.
-    pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_eval-action"));
+    /// A program in the project's folder, behind the proxy, with no variable of the machine's but PATH.
+    pub fn program(&self, name: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(self.folder.path()).env_clear();
+        command.envs(self.proxy.variables()).envs(self.variables.clone());
         command
-            .args(arguments.split_whitespace())
-            .current_dir(self.folder.path())
-            .env_clear()
-            .envs(self.variables.clone());
+    }
+
+    /// The binary, as such a program.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_eval-action"));
+        command.args(arguments.split_whitespace());
         command
     }
 
     /// The same, after a shell has run `setup`, such as a `ulimit`.
     pub fn limited(&self, setup: &str, arguments: &str) -> Command {
-        let mut command = Command::new("sh");
+        let mut command = self.program("sh");
         command.args([
             "-c",
             &format!("{setup} && exec \"$0\" {arguments}"),
             env!("CARGO_BIN_EXE_eval-action"),
         ]);
-        command.current_dir(self.folder.path()).env_clear().envs(self.variables.clone());
         command
     }
 
@@ -114,11 +130,15 @@ impl Project {
     }
 
     pub fn outcome(&self, output: Output, out: &str) -> Outcome {
+        let Some(code) = output.status.code() else { panic!("a signal ended it: {output:?}") };
+        // A run that is refused writes no report.
+        let [report, markdown] =
+            ["json", "md"].map(|kind| self.read_if_present(&format!("{out}/report.{kind}")));
         Outcome {
-            code: output.status.code().unwrap(),
+            code,
             log: String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-            report: serde_json::from_str(&self.read(&format!("{out}/report.json"))).unwrap_or_default(),
-            markdown: self.read(&format!("{out}/report.md")),
+            report: report.map_or(Value::Null, |report| serde_json::from_str(&report).unwrap()),
+            markdown: markdown.unwrap_or_default(),
         }
     }
 
@@ -134,12 +154,7 @@ impl Project {
     pub fn git(&self, arguments: &str) {
         let identity =
             ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"];
-        let output = Command::new("git")
-            .args(identity)
-            .args(arguments.split(' '))
-            .current_dir(self.folder.path())
-            .output()
-            .unwrap();
+        let output = self.program("git").args(identity).args(arguments.split(' ')).output().unwrap();
         assert!(output.status.success(), "{output:?}");
     }
 }
@@ -178,16 +193,22 @@ pub fn assert_holds(text: &str, words: &[&str]) {
 }
 
 #[track_caller]
-pub fn wait_until(condition: impl Fn() -> bool) {
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(60), "it never happened");
+        assert!(start.elapsed() < PATIENCE, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
 
 pub fn signal(name: &str, process: u32) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).status().unwrap().success());
+    #[cfg(unix)]
+    {
+        use rustix::process::{Pid, Signal, kill_process};
+        let signals = [("INT", Signal::INT), ("TERM", Signal::TERM), ("KILL", Signal::KILL)];
+        let (_, signal) = signals.into_iter().find(|(known, _)| *known == name).unwrap();
+        kill_process(Pid::from_raw(process.try_into().unwrap()).unwrap(), signal).unwrap();
+    }
 }
 
 /// Property tests are seeded, so that they give the same result on every run.

@@ -130,7 +130,7 @@ fn rows_that_a_model_wrote_are_the_same_on_both_sides_whatever_their_age() {
         (&json!(10), &json!(1.0), 14)
     );
 
-    project.write("base/results.json", project.read("base/results.json").replace("\"at\":1", "\"at\":-1"));
+    project.edit("base/results.json", "\"at\":1", "\"at\":-1");
     let outcome = project.run("run --fresh --baseline base/results.json").expect(0, "passed");
     assert_eq!((&outcome.score()["shared_rows"], model.take().len()), (&json!(10), 10));
     assert_holds(&project.run("show 1").log, &["│ row "]);

@@ -1,4 +1,5 @@
 use super::suite;
+use crate::support::crowd::Crowd;
 use crate::support::github::GitHub;
 use crate::support::model::{Ask, Model, say};
 use crate::support::project::{Project, assert_holds};
@@ -95,16 +96,8 @@ fn a_task_that_is_removed_is_a_warning_and_one_that_is_renamed_is_still_compared
 
 #[test]
 fn tasks_on_one_model_share_its_slots() {
-    let (busy, most) =
-        (std::sync::atomic::AtomicUsize::new(0), std::sync::Arc::new(std::sync::atomic::AtomicUsize::new(0)));
-    let (seen, order) = (most.clone(), std::sync::atomic::Ordering::SeqCst);
-    let model = Model::start(move |ask| {
-        seen.fetch_max(busy.fetch_add(1, order) + 1, order);
-        std::thread::sleep(std::time::Duration::from_millis(5));
-        busy.fetch_sub(1, order);
-        say(&ask.user)
-    });
-    let project = Project::of_echoes(&model, 5);
+    let crowd = Crowd::of(2);
+    let project = Project::of_echoes(&crowd.model, 5);
     let tasks = [1, 2, 3, 4]
         .map(|number| format!("{{key: t{number}, dataset: data.jsonl, prompt: '{number} {{input}}'}}"))
         .join(", ");
@@ -113,7 +106,7 @@ fn tasks_on_one_model_share_its_slots() {
         format!("models: [{{$provider: openai/m, max_concurrent_requests: 2}}]\ntasks: [{tasks}]"),
     );
     project.run("run").expect(0, "warning");
-    assert!(model.take().len() == 20 && most.load(order) <= 2);
+    assert_eq!((crowd.model.received(), crowd.peak()), (20, 2));
 }
 
 #[cfg(unix)]
