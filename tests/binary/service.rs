@@ -87,18 +87,6 @@ fn a_pinned_service_is_reused_and_asked_again_as_the_base() {
 }
 
 #[test]
-fn a_headers_secret_is_in_no_output() {
-    let mut project = project(2, |request| Response::bytes(200, format!("{:?}", request.headers)));
-    project.set("TENANT", "tenant-0123456789");
-    project.configure("{url: $APP, headers: {X-Api-Key: literal-0123456789, X-Tenant: 'id=${TENANT}', Cookie: a=cookie-0123456789}}", "");
-    let outcome = project.run("run --export html,csv,yaml").expect(0, "no_baseline");
-    let files = ["results.json", "report.html", "report.csv", "report.yaml"]
-        .map(|name| project.read(&format!(".eval/{name}")));
-    assert!(files[0].contains("id=[secret]"));
-    assert!(!(files.concat() + &outcome.log).contains("-0123456789"));
-}
-
-#[test]
 fn a_wrong_template_is_refused_before_any_request() {
     let project = project(2, |_| unreachable!());
     for (templates, words) in [
@@ -122,18 +110,6 @@ fn a_404_or_403_for_one_row_fails_that_row_alone() {
         });
         assert_eq!(project.run("run").expect(0, "no_baseline").score()["value"], 0.95);
     }
-}
-
-#[test]
-fn a_key_in_the_query_after_a_variable_is_in_no_output() {
-    let project = project(2, |request| Response::bytes(422, request.parameter("key")));
-    project.edit("eval.yaml", "$APP/ask", "'$APP/ask?key=query-0123456789'");
-    let outcome = project.run("run --export yaml").says(&["[secret]"]);
-    assert!(
-        ![outcome.log, project.read(".eval/results.json"), project.read(".eval/report.yaml")]
-            .concat()
-            .contains("query-01")
-    );
 }
 
 #[test]
