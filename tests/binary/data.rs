@@ -77,6 +77,15 @@ fn a_workbooks_cells_read_as_they_were_typed() {
     );
 }
 
+/// LibreOffice made the workbook from the CSV, and stored its numbers, its truth value and its date as such.
+#[test]
+fn an_xls_file_reads_as_the_same_csv_does() {
+    let (of_csv, rows) = read("a.csv", include_bytes!("data/made-up.csv"));
+    let (of_xls, asked) = read("a.xls", include_bytes!("data/made-up.xls"));
+    assert_eq!((asked.len(), asked), (6, rows));
+    assert_eq!(of_xls.expect(0, "no_baseline").score(), of_csv.score());
+}
+
 #[test]
 fn a_broken_file_names_its_place_before_any_request() {
     let error_cell =

@@ -3,6 +3,7 @@
 use std::io::{Cursor, Write};
 use std::time::Duration;
 
+use eval_action::Results;
 use zip::write::SimpleFileOptions;
 
 use crate::support::github::GitHub;
@@ -155,6 +156,32 @@ fn a_config_past_a_limit_is_refused() {
 }
 
 #[test]
+fn references_are_followed_up_to_their_limits_and_no_further() {
+    let chain = |length: usize| {
+        let project = with_data("a.csv", "q,a\n1,2");
+        project.edit("eval.yaml", "[exact_match]", "{$ref: 1.yaml}");
+        (1..length)
+            .for_each(|link| project.write(&format!("{link}.yaml"), format!("$ref: {}.yaml", link + 1)));
+        project.write(&format!("{length}.yaml"), "[exact_match]");
+        project
+    };
+    let many = |count: usize| {
+        let project = with_data("a.csv", "q,a\n1,2");
+        project.write("empty.yaml", "{}");
+        let params = format!("[{{id: openai/m, params: {{a: [{}]}}}}]", "{$ref: empty.yaml}, ".repeat(count));
+        project.edit("eval.yaml", "[{outputs: a}]", &params);
+        project
+    };
+    for (within, past, words) in
+        [(chain(32), chain(33), "a chain of over 32"), (many(9_999), many(10_001), "over 10000 `$ref`s")]
+    {
+        let outcome = within.run("validate");
+        assert_eq!(outcome.code, 0, "{}", outcome.log);
+        run_confined(&past).refused(&[words]);
+    }
+}
+
+#[test]
 fn long_cells_wide_sheets_and_empty_repeats_are_read() {
     let names: String = (0..16_000).map(|column| format!(",c{column}")).collect();
     let padded =
@@ -192,7 +219,8 @@ fn a_results_file_past_a_limit_is_refused() {
     let project = with_data("a.csv", "q,a\n1,2");
     project.store_baseline();
     let nested = format!(r#""config":{{"deep":{}{},"#, "[".repeat(100_000), "]".repeat(100_000));
-    project.write("deep.json", project.read("base/results.json").replace(r#""config":{"#, &nested));
+    project.write("deep.json", project.read("base/results.json"));
+    project.edit("deep.json", r#""config":{"#, &nested);
     std::fs::File::create(project.path("large.json")).unwrap().set_len(4096 * MIB as u64 + 1).unwrap();
     for (file, words) in [("deep.json", "128 levels"), ("large.json", "4,096 MiB")] {
         for arguments in [
@@ -230,16 +258,28 @@ fn an_artifact_that_unpacks_past_the_limit_or_its_stated_size_is_no_baseline() {
 }
 
 #[test]
-fn results_larger_than_memory_are_saved() {
+fn results_larger_than_memory_are_saved_whole_and_reused() {
     // Rows that ask the same share one answer in memory, while the file holds it for each.
-    let model = Model::start(|_| say(&"x".repeat(MIB)));
-    let project = Project::of_echoes(&model, 160);
+    let (rows, topics) = (136, 8);
+    let answer = |topic: &str| format!("{topic} {}", "x".repeat(MIB));
+    let model = Model::start(move |ask| say(&answer(&ask.user)));
+    let project = Project::new(&model);
+    let row = |row| format!("{{\"input\": \"q{row}\", \"topic\": \"t{}\"}}\n", row % topics);
+    project.write("data.jsonl", (0..rows).map(row).collect::<String>());
     project.configure(
         "{id: openai/m, pinned: true}",
         "prompt: '{topic}'\nmapping: {input: [input, topic]}\nmetrics: [latency]",
     );
-    project.edit("data.jsonl", "{", r#"{"topic": "all", "#);
     let output = project.limited("ulimit -d 131072", "run").output().unwrap();
-    assert_eq!(project.outcome(output, ".eval").expect(0, "no_baseline").report["requests"]["sent"], 1);
-    assert!(project.path(".eval/results.json").metadata().unwrap().len() > 160 * MIB as u64);
+    project.outcome(output, ".eval").expect(0, "no_baseline");
+    assert_eq!(model.take().len(), topics);
+    assert!(project.path(".eval/results.json").metadata().unwrap().len() > (rows * MIB) as u64);
+
+    let results = Results::load(&project.path(".eval/results.json")).unwrap();
+    for row in 0..rows {
+        let output = results.tasks[0].output("m", &(row + 1).to_string()).unwrap();
+        assert!(output.reply().unwrap().text == answer(&format!("t{}", row % topics)), "row {row}");
+    }
+    project.run("run").expect(0, "no_baseline");
+    assert!(model.take().is_empty());
 }
