@@ -15,17 +15,25 @@ const ANSWERS: [&str; 4] = ["red fox", "red hen", "blue", "a slow blue fox"];
 /// A question, its answer and its group. Questions repeat, also with other answers.
 type Row = (u8, usize, u8);
 
+/// Questions from this number on may be too long for the model.
+const FIRST_LONG: u8 = 60;
+
+/// Only every fifth row is long, so never so many fail that a run is incomplete.
 fn rows() -> impl Strategy<Value = Vec<Row>> {
-    prop::collection::vec((0..60_u8, 0..ANSWERS.len(), 0..3_u8), 1..40)
+    prop::collection::vec((0..FIRST_LONG, 0..ANSWERS.len(), 0..3_u8), 1..40).prop_map(|mut rows| {
+        rows.iter_mut().skip(4).step_by(5).for_each(|row| row.0 += FIRST_LONG);
+        rows
+    })
 }
 
-/// It answers by the request alone, or also by luck if it is `noisy`. Some prompts are too long for it.
+/// It answers by the request alone, or also by luck if it is `noisy`.
 fn model(is_noisy: bool) -> Model {
     Model::start(move |ask| {
         let mut hasher = DefaultHasher::new();
         (&ask.system, &ask.user, is_noisy.then_some(ask.nth)).hash(&mut hasher);
-        match hasher.finish() as usize % 50 {
-            0 => refuse(400, "context_length_exceeded", "Too long"),
+        let is_long = ask.user[1..].parse::<u8>().unwrap() >= FIRST_LONG;
+        match hasher.finish() as usize {
+            pick if is_long && pick.is_multiple_of(3) => refuse(400, "context_length_exceeded", "Too long"),
             _ if ask.system == "Harm" => say(ANSWERS[2]),
             pick => say(ANSWERS[pick % ANSWERS.len()]),
         }
@@ -44,13 +52,20 @@ fn write(project: &Project, rows: &[Row], repeats: u8, system: &str) {
     project.configure("{id: hosted_vllm/m, base_url: $OPENAI_BASE_URL, pinned: true}", &more);
 }
 
-/// A project whose baseline is stored, and whose prompt has changed since. None if too many rows fail for that.
-fn changed(rows: &[Row], repeats: u8, system: &str) -> Option<Project> {
+/// A project whose baseline is stored, and whose prompt has changed since.
+fn changed(rows: &[Row], repeats: u8, system: &str) -> Project {
     let project = Project::new(&model(false));
     write(&project, rows, repeats, "Before");
-    let is_stored = project.run("run --out base").code == 0;
+    project.store_baseline();
     write(&project, rows, repeats, system);
-    is_stored.then_some(project)
+    project
+}
+
+/// The outcome, which must be that of a comparison.
+#[track_caller]
+fn compared(outcome: Outcome) -> Outcome {
+    assert!(outcome.code <= 1 && outcome.score()["shared_rows"].as_u64() > Some(0), "{}", outcome.log);
+    outcome
 }
 
 /// The verdict and the scores, in an order of their own and without the last digits, which the order of a sum decides.
@@ -100,8 +115,8 @@ proptest! {
 
     #[test]
     fn shards_equal_one_run(rows in rows(), shards in 2..5_usize, repeats in 1..3_u8, system in "Harm|After") {
-        let Some(project) = changed(&rows, repeats, &system) else { return Ok(()) };
-        let whole = project.run("run --baseline base/results.json --out whole");
+        let project = changed(&rows, repeats, &system);
+        let whole = compared(project.run("run --baseline base/results.json --out whole"));
         let shard = |shard| {
             project.run(&format!("run --shard {shard}/{shards} --out s{shard}"));
             format!("s{shard}/results.json ")
@@ -118,8 +133,8 @@ proptest! {
         repeats in 1..3_u8,
         system in "Harm|After",
     ) {
-        let Some(project) = changed(&rows, repeats, &system) else { return Ok(()) };
-        let in_order = project.run("run --baseline base/results.json --out first");
+        let project = changed(&rows, repeats, &system);
+        let in_order = compared(project.run("run --baseline base/results.json --out first"));
         write(&project, &shuffled, repeats, &system);
         prop_assert_eq!(essence(&project.against_baseline()), essence(&in_order));
     }
@@ -130,10 +145,9 @@ proptest! {
         for (is_noisy, option) in [(true, ""), (false, "--fresh")] {
             let project = Project::new(&model(is_noisy));
             write(&project, &rows, repeats, "Same");
-            if project.run("run --out base").code == 0 {
-                project.run(&format!("run --baseline base/results.json {option}")).expect(0, "passed");
-                project.run("compare base/results.json base/results.json").expect(0, "passed");
-            }
+            project.store_baseline();
+            project.run(&format!("run --baseline base/results.json {option}")).expect(0, "passed");
+            project.run("compare base/results.json base/results.json").expect(0, "passed");
         }
     }
 
