@@ -173,7 +173,7 @@ fn references_are_followed_up_to_their_limits_and_no_further() {
         project
     };
     for (within, past, words) in
-        [(chain(32), chain(33), "a chain of over 32"), (many(9_999), many(10_001), "over 10000 `$ref`s")]
+        [(chain(32), chain(33), "a chain of over 32"), (many(10_000), many(10_001), "over 10000 `$ref`s")]
     {
         let outcome = within.run("validate");
         assert_eq!(outcome.code, 0, "{}", outcome.log);
@@ -270,8 +270,8 @@ fn results_larger_than_memory_are_saved_whole_and_reused() {
         "{id: openai/m, pinned: true}",
         "prompt: '{topic}'\nmapping: {input: [input, topic]}\nmetrics: [latency]",
     );
-    let output = project.limited("ulimit -d 131072", "run").output().unwrap();
-    project.outcome(output, ".eval").expect(0, "no_baseline");
+    let run = || project.outcome(project.limited("ulimit -d 131072", "run").output().unwrap(), ".eval");
+    run().expect(0, "no_baseline");
     assert_eq!(model.take().len(), topics);
     assert!(project.path(".eval/results.json").metadata().unwrap().len() > (rows * MIB) as u64);
 
@@ -280,6 +280,6 @@ fn results_larger_than_memory_are_saved_whole_and_reused() {
         let output = results.tasks[0].output("m", &(row + 1).to_string()).unwrap();
         assert!(output.reply().unwrap().text == answer(&format!("t{}", row % topics)), "row {row}");
     }
-    project.run("run").expect(0, "no_baseline");
+    run().expect(0, "no_baseline");
     assert!(model.take().is_empty());
 }
