@@ -57,7 +57,6 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn file(&mut self, file: &Path, path: &str) -> Result<Value> {
-        self.references += 1;
         if self.open.contains(&tidy(file)) {
             return Err(Error::Config(format!(
                 "{} refers to itself through `$ref`. Remove one link",
@@ -127,6 +126,7 @@ impl Loader<'_> {
                 let Some(referred) = referred else {
                     return Ok(fields.into());
                 };
+                self.references += 1;
                 match self.file(&referred, path).map_err(naming_place)? {
                     Value::Object(content) => {
                         content.keys().for_each(|key| self.note_origin(join(path, key), &referred));
