@@ -4,6 +4,7 @@ mod decode;
 mod draft;
 mod git;
 mod paths;
+mod remembered;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ pub use draft::write_atomically;
 pub use git::GitCommit;
 pub(crate) use paths::route;
 pub use paths::{folder_of, folder_or_here, tidy};
+pub(crate) use remembered::Remembered;
 
 use crate::error::{Error, Result};
 use crate::text::thousands;

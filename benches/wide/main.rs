@@ -14,7 +14,7 @@ mod shape;
 mod support;
 
 use measure::{Cost, is_chosen, measure};
-use shape::{CLASSES, FEW_ROWS, Input, LONG, MODELS, ROWS, SLICED, Shape, TASKS, WIDE};
+use shape::{CLASSES, FEW_ROWS, Input, LONG, MODELS, NEAR, ROWS, SLICED, Shape, TASKS, WIDE};
 
 /// The larger run has this many times as much of one thing.
 const STEP: usize = 4;
@@ -68,6 +68,9 @@ fn main() {
             });
         }
     }
+    line("edit_similarity", NEAR, |shape| {
+        shape.changed("[edit_similarity]", "run --baseline base/results.json")
+    });
     for input in [FEW_ROWS, LONG] {
         for target in TARGETS.split("; ") {
             line(target, input, |shape| shape.asked(target, "exact_match"));

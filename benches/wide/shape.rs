@@ -22,10 +22,12 @@ pub struct Shape {
     tasks: usize,
     /// Different expected answers.
     classes: usize,
+    /// Whether a wrong answer is the expected one with a word in 500 changed, and not another text.
+    is_near: bool,
 }
 
 const PLAIN: Shape =
-    Shape { rows: 20_000, words: 3, columns: 0, slices: 5, models: 1, tasks: 1, classes: 10 };
+    Shape { rows: 20_000, words: 3, columns: 0, slices: 5, models: 1, tasks: 1, classes: 10, is_near: false };
 
 /// A shape at the larger size, given how many times smaller to be.
 pub type Input = (&'static str, fn(usize) -> Shape);
@@ -33,6 +35,8 @@ pub const ROWS: Input = ("20,000 rows", |less| Shape { rows: 20_000 / less, ..PL
 pub const FEW_ROWS: Input = ("2,000 rows", |less| Shape { rows: 2000 / less, ..PLAIN });
 pub const LONG: Input =
     ("50 answers of 20,000 words", |less| Shape { rows: 50, words: 20_000 / less, ..PLAIN });
+pub const NEAR: Input =
+    ("50 answers of 20,000 words, nearly right", |less| Shape { is_near: true, ..LONG.1(less) });
 pub const WIDE: Input =
     ("50 rows of 8,000 columns", |less| Shape { rows: 50, columns: 8000 / less, ..PLAIN });
 pub const SLICED: Input =
@@ -69,7 +73,8 @@ impl Shape {
                 format!("t{}", row % self.slices),
             ];
             for _ in 0..self.models {
-                let (luck, wrong) = (random.random::<f64>(), text(random.random_range(0..self.classes)));
+                let (luck, other) = (random.random::<f64>(), random.random_range(0..self.classes));
+                let wrong = if self.is_near { text(class).replace("w123", "v") } else { text(other) };
                 cells.extend([0.2, 0.25].map(|share| if luck < share { wrong.clone() } else { text(class) }));
             }
             cells.extend((0..self.columns).map(|column| (row + column).to_string()));

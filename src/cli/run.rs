@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::pipeline::{self, Baseline, Options, Reuse};
 use crate::results::Shard;
 use crate::secrets::Environment;
-use crate::source::{GitCommit, folder_of};
+use crate::source::{GitCommit, Remembered, folder_of};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -99,7 +99,7 @@ impl Comparing {
         }
         if let Some(revision) = &self.base {
             let commit = GitCommit::find(revision, folder_of(config))?;
-            let base = Plan::load(&commit, config, environment)
+            let base = Plan::load(&Remembered::new(&commit), config, environment)
                 .map_err(|error| error.at(format!("at {revision}")))?;
             options.baseline = pipeline::evaluable(commit.sha(), base, plan)?;
             options.presentation.base_name = Some(revision.clone());

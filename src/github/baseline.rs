@@ -12,7 +12,7 @@ use crate::config::Plan;
 use crate::pipeline::{self, Baseline};
 use crate::report::Text;
 use crate::results::Results;
-use crate::source::{Source, WorkingTree};
+use crate::source::{Remembered, Source, WorkingTree};
 use crate::verdict::Ancestry;
 
 const MOST_ANCESTORS: usize = 20;
@@ -153,7 +153,10 @@ impl Action<'_> {
             files: OnceLock::new(),
         };
         let (config, environment) = (self.inputs.config.clone(), self.environment.clone());
-        let load = move || (Plan::load(&source, &config, &environment), source.failure.into_inner());
+        let load = move || {
+            let plan = Plan::load(&Remembered::new(&source), &config, &environment);
+            (plan, source.failure.into_inner())
+        };
         match tokio::task::spawn_blocking(load).await.map_err(Failure::other)? {
             (_, Some(failure)) => Err(failure),
             (Ok(plan), _) => Ok(pipeline::evaluable(commit, plan, candidate).ok()),

@@ -46,12 +46,15 @@ pub fn share([part, whole]: Fraction) -> f64 {
 /// Adds a tally to a sum that has room for its classes.
 pub fn count(sum: &mut [f64], tally: &[f64], weight: f64) {
     let &[expected, answered] = tally else { return };
-    let right = if expected == answered { expected } else { NO_CLASS };
-    for (column, class) in [expected, answered, right].into_iter().enumerate() {
-        if let Some(counts) = sum.as_chunks_mut::<3>().0.get_mut(class as usize).filter(|_| class != NO_CLASS)
-        {
-            counts[column] += weight;
-        }
+    let classes: &mut [Counts] = sum.as_chunks_mut().0;
+    // Resampling spends its time here. `NO_CLASS` wraps round to a position past the end.
+    let position = |class: f64| class as i32 as usize;
+    if let Some([as_expected, _, as_both]) = classes.get_mut(position(expected)) {
+        *as_expected += weight;
+        *as_both += weight * f64::from(expected == answered);
+    }
+    if let Some([_, as_answered, _]) = classes.get_mut(position(answered)) {
+        *as_answered += weight;
     }
 }
 

@@ -41,7 +41,7 @@ impl GitCommit {
         let entry = git(&self.folder, &["--literal-pathspecs", "ls-tree", "--long", &self.sha, "--", &name])?;
         let entry = String::from_utf8_lossy(&entry);
         let [mode, _kind, _id, size, ..] = entry.split_whitespace().collect::<Vec<_>>()[..] else {
-            return Err(io::Error::new(io::ErrorKind::NotFound, "that commit has no such file"));
+            return Err(io::ErrorKind::NotFound.into());
         };
         check_size(size.parse().unwrap_or(0), LARGEST_FILE as u64)?;
         // `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.

@@ -80,6 +80,21 @@ fn without_stored_results_a_pinned_base_is_evaluated_through_the_api() {
 }
 
 #[test]
+fn a_file_that_many_tasks_name_is_fetched_once() {
+    let (model, github) = (Model::echo(), GitHub::start());
+    let project = Project::of_echoes(&model, 3);
+    let tasks =
+        ["a", "b", "c"].map(|key| format!("{{key: {key}, dataset: data.jsonl, metrics: [exact_match]}}"));
+    project.write(
+        "eval.yaml",
+        format!("models: [{{id: openai/m, pinned: true}}]\ntasks: [{}]", tasks.join(", ")),
+    );
+    drop(github.push(&project));
+    github.pull_request(&project).run().expect(0, "passed");
+    assert_eq!(github.state().requests.iter().filter(|request| request.ends_with("data.jsonl")).count(), 1);
+}
+
+#[test]
 fn a_base_is_not_evaluated_on_a_part_of_its_files() {
     let (model, github) = (Model::echo(), GitHub::start());
     let project = Project::of_echoes(&model, 3);

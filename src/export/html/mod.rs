@@ -27,6 +27,9 @@ const PAGE: &str = include_str!("../../../templates/page.html.j2");
 const STYLE: &str = include_str!("../../../templates/page.css");
 const SCRIPT: &str = include_str!("../../../templates/page.js");
 
+/// Stands in the template. No one else's text can, as it is escaped.
+const PLACE_OF_ROWS: &str = "<!-- rows -->";
+
 /// What the page may show.
 #[derive(Clone, Copy, Debug)]
 pub struct HtmlOptions {
@@ -53,8 +56,6 @@ pub fn html_page(results: &Results, options: &HtmlOptions) -> Result<String> {
         hash(&style),
         hash(&script)
     );
-    let rows = serde_json::to_string(&rows::of(&digest, *options))
-        .map_err(|error| Error::Template(error.to_string()))?;
     let fallen =
         digest.scores.iter().filter(|score| score.status < Status::Removed && !score.scale.is_spend());
     let worst = fallen.min_by_key(|score| score.status);
@@ -75,12 +76,20 @@ pub fn html_page(results: &Results, options: &HtmlOptions) -> Result<String> {
         "slices": plots::slices(&digest),
         "confusions": confusions,
         "worst_metric": worst.map_or("", |score| &score.metric),
-        // With no `<` in it, nothing in the data can end its element.
-        "rows": rows.replace('<', "\\u003c"),
     });
-    render(&context)
-        .map(|page| visible(&page).into_owned())
-        .map_err(|error| Error::Template(error.to_string()))
+    // The rows are most of the page, so they go round the template and are not copied with it.
+    let page = render(&context).map_err(|error| Error::Template(error.to_string()))?;
+    let page = visible(&page);
+    let (before, after) = page.split_once(PLACE_OF_ROWS).unwrap_or((&page, ""));
+    let rows = serde_json::to_string(&rows::of(&digest, *options))
+        .map_err(|error| Error::Template(error.to_string()))?;
+    let mut page = String::with_capacity(page.len() + rows.len());
+    page.push_str(before);
+    // With no `<` in it, nothing in the data can end its element.
+    for piece in visible(&rows).split_inclusive('<') {
+        page.extend(piece.strip_suffix('<').map_or([piece, ""], |text| [text, "\\u003c"]));
+    }
+    Ok(page + after)
 }
 
 /// Writes [`html_page`] to a file.

@@ -195,3 +195,22 @@ fn scoring_that_goes_blind_or_turns_round_is_a_warning() {
         project.against_baseline().expect(0, "warning").says(&[words]);
     }
 }
+
+#[test]
+fn every_task_of_a_large_suite_is_known_under_a_new_key() {
+    let project = Project::new(&Model::echo());
+    let configure = |keys: Vec<(String, usize)>| {
+        let task = |(key, at): &(String, usize)| {
+            format!("- {{key: {key}, dataset: {at}.jsonl, metrics: [exact_match]}}\n")
+        };
+        let tasks: String = keys.iter().map(task).collect();
+        project.write("eval.yaml", format!("models: [{{label: m, outputs: input}}]\ntasks:\n{tasks}"));
+    };
+    for at in 0..60 {
+        project.write(&format!("{at}.jsonl"), format!(r#"{{"input": "q{at}", "expected_output": "q{at}"}}"#));
+    }
+    configure((0..60).map(|at| (format!("old{at}"), at)).collect());
+    project.store_baseline();
+    configure((0..60).rev().map(|at| (format!("new{at}"), at)).collect());
+    project.against_baseline().expect(0, "passed");
+}
