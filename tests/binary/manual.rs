@@ -1,5 +1,8 @@
 //! The manual, against the product.
 
+#[cfg(unix)]
+mod configs;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
