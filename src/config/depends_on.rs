@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use super::node::Node;
 use crate::call::Fingerprint;
 use crate::error::{Error, Result};
 use crate::source::{self, Source, route, tidy};
@@ -18,13 +19,8 @@ const SCRIPT_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", "
 type Files = BTreeMap<String, Fingerprint>;
 
 /// The hash of the names and contents of all files that the globs match, or that the entry itself names.
-pub fn fingerprint(
-    source: &dyn Source,
-    folder: &Path,
-    globs: &[String],
-    entry: &Value,
-) -> Result<Fingerprint> {
-    let mut files = own_files(source, folder, entry);
+pub fn fingerprint(source: &dyn Source, entry: &Node, globs: &[String]) -> Result<Fingerprint> {
+    let (mut files, folder) = (own_files(source, entry), entry.folder("depends_on"));
     for glob in globs {
         let mut matches = source::glob(source, folder, glob)?;
         matches.retain(|file| !file.iter().any(|part| GENERATED_FOLDERS.iter().any(|name| part == *name)));
@@ -42,20 +38,21 @@ pub fn fingerprint(
 }
 
 /// The same for the files that the entry names alone, if there are any.
-pub fn own_fingerprint(source: &dyn Source, folder: &Path, entry: &Value) -> Option<Fingerprint> {
-    Some(own_files(source, folder, entry)).filter(|files| !files.is_empty()).as_ref().map(hash)
+pub fn own_fingerprint(source: &dyn Source, entry: &Node) -> Option<Fingerprint> {
+    Some(own_files(source, entry)).filter(|files| !files.is_empty()).as_ref().map(hash)
 }
 
 fn hash(files: &Files) -> Fingerprint {
     Fingerprint::of(files.iter().flat_map(|(name, content)| [name.as_bytes(), content.as_ref()]))
 }
 
-fn own_files(source: &dyn Source, folder: &Path, entry: &Value) -> Files {
+fn own_files(source: &dyn Source, entry: &Node) -> Files {
+    let folder = entry.folder(if entry.get("python").is_some() { "python" } else { "command" });
     let file = |name: String| {
         let content = source.read(&tidy(&folder.join(&name))).ok()?;
-        Some((route(Path::new(""), name.as_ref()), Fingerprint::of([content])))
+        Some((route(entry.folder("depends_on"), &folder.join(name)), Fingerprint::of([content])))
     };
-    named_files(entry).into_iter().filter_map(file).collect()
+    named_files(entry.value).into_iter().filter_map(file).collect()
 }
 
 /// What may be the files of a function or a program. Leaving one of those out would hide every change to it.

@@ -176,15 +176,11 @@ impl Reader<'_> {
                     node.error_at("depends_on", "list at least one file here, and leave out `pinned: true`")
                 );
             }
-            let files = depends_on::fingerprint(self.source, node.folder("depends_on"), &globs, node.value);
+            let files = depends_on::fingerprint(self.source, node, &globs);
             target.identity =
                 Fingerprint::of([target.identity, files.map_err(|error| node.locate("depends_on", error))?]);
             target.trust = Trust::DeclaredFiles;
-        } else if let Some(files) = depends_on::own_fingerprint(
-            self.source,
-            node.folder(if node.get("python").is_some() { "python" } else { "command" }),
-            node.value,
-        ) {
+        } else if let Some(files) = depends_on::own_fingerprint(self.source, node) {
             // Not even a resumed run may take the answers of a script that has been edited since.
             target.identity = Fingerprint::of([target.identity, files]);
         }

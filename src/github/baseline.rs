@@ -150,7 +150,6 @@ impl Action<'_> {
             checkout: self.checkout.clone(),
             runtime,
             failure: OnceLock::new(),
-            files: OnceLock::new(),
         };
         let (config, environment) = (self.inputs.config.clone(), self.environment.clone());
         let load = move || {

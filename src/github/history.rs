@@ -67,6 +67,44 @@ pub async fn file(api: &Api, commit: &str, path: &Path) -> Result<Option<Vec<u8>
     }
 }
 
+/// The files at or under a path of a commit. It goes down a folder at a time, as GitHub cuts a large listing short.
+async fn files_under(api: &Api, commit: &str, path: &Path) -> Result<Vec<PathBuf>> {
+    let (mut tree, mut names) = (commit.to_owned(), path.iter());
+    while let Some(name) = names.next() {
+        match entries(api, &tree, "").await?.into_iter().find(|entry| *entry.path == *name) {
+            Some(entry) if entry.kind == "tree" => tree = entry.sha,
+            Some(entry) if entry.kind == "blob" && names.next().is_none() => {
+                return Ok(vec![path.to_owned()]);
+            }
+            _ => return Ok(Vec::new()),
+        }
+    }
+    let files = entries(api, &tree, "?recursive=1").await?.into_iter().filter(|entry| entry.kind == "blob");
+    Ok(files.map(|entry| path.join(entry.path)).collect())
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    path: String,
+    #[serde(rename = "type")]
+    kind: String,
+    sha: String,
+}
+
+async fn entries(api: &Api, tree: &str, query: &str) -> Result<Vec<Entry>> {
+    #[derive(Deserialize)]
+    struct Listing {
+        tree: Vec<Entry>,
+        truncated: bool,
+    }
+    match api.get(&format!("git/trees/{}{query}", encoded(tree))).await? {
+        Listing { tree, truncated: false } => Ok(tree),
+        _ => Err(Failure::other(
+            "GitHub lists only a part of a folder that the config names. Name a smaller one",
+        )),
+    }
+}
+
 /// The folder of the workspace that the repository was checked out into.
 #[derive(Clone)]
 pub struct Checkout(PathBuf);
@@ -101,8 +139,6 @@ pub struct ApiCommit {
     pub runtime: tokio::runtime::Handle,
     /// Set when GitHub failed, which is not the same as a config that is wrong.
     pub failure: OnceLock<Failure>,
-    /// Every file's name, once a glob has needed them.
-    pub files: OnceLock<Vec<PathBuf>>,
 }
 
 impl ApiCommit {
@@ -119,18 +155,9 @@ impl Source for ApiCommit {
     }
 
     fn files_under(&self, path: &Path) -> crate::error::Result<Vec<PathBuf>> {
-        if self.files.get().is_none() {
-            let route = format!("git/trees/{}?recursive=1", encoded(&self.sha));
-            let tree: Value = self.noting(self.runtime.block_on(self.api.get(&route)))?;
-            if tree["truncated"] == true {
-                let message = "GitHub lists only a part of this repository's files, so a folder or a glob cannot be read there";
-                return Err(Error::Config(message.into()));
-            }
-            let files = tree["tree"].as_array().into_iter().flatten().filter(|entry| entry["type"] == "blob");
-            let paths = files.filter_map(|entry| Some(self.checkout.0.join(entry["path"].as_str()?)));
-            self.files.get_or_init(|| paths.collect());
-        }
-        Ok(self.files.get().into_iter().flatten().filter(|file| file.starts_with(path)).cloned().collect())
+        let found =
+            self.runtime.block_on(files_under(&self.api, &self.sha, self.checkout.tracked_name(path)));
+        Ok(self.noting(found)?.into_iter().map(|file| self.checkout.0.join(file)).collect())
     }
 }
 

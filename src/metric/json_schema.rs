@@ -16,9 +16,10 @@ pub const DEFINITION: Definition =
 const ANNOTATIONS: &str = "$comment $defs $id $vocabulary default deprecated description discriminator example \
     examples nullable propertyOrdering readOnly title writeOnly";
 
-/// The formats that are checked. Others, such as OpenAPI's `int32`, only describe.
+/// The formats that are checked, but for `uuid`, beside which `guid` and `uuid4` are no slips. Others, such as
+/// OpenAPI's `int32`, only describe.
 const FORMATS: &str = "date date-time duration email hostname idn-email idn-hostname ipv4 ipv6 iri iri-reference \
-                       json-pointer regex relative-json-pointer time uri uri-reference uri-template uuid";
+                       json-pointer regex relative-json-pointer time uri uri-reference uri-template";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
@@ -94,10 +95,9 @@ fn misspelt_format(schema: &Value) -> Option<(&str, &'static str)> {
     let format = schema["format"].as_str()?;
     let distances =
         FORMATS.split(' ').map(|known| (strsim::osa_distance(&format.to_lowercase(), known), known));
-    // Pydantic's `uuid4` is meant as it is.
     distances
         .min()
-        .filter(|&(distance, known)| distance <= 1 && !format.starts_with(known))
+        .filter(|&(distance, known)| distance <= 1 && format != known)
         .map(|(_, known)| (format, known))
 }
 

@@ -28,8 +28,8 @@ impl<'a> Session<'a> {
         join_all(tasks.flat_map(|(task, results)| self.answering(task, results, shard))).await;
     }
 
-    /// That work for each target of one task. Its lanes exist before any of it starts, so that a pool knows the
-    /// limits of each of its targets.
+    /// For each target of a task, the work of getting its first answers. Its lanes exist before any of that starts,
+    /// so that a pool knows the limits of each of its targets.
     pub fn answering<'w>(
         &'w self,
         task: &'a Task,

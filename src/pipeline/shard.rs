@@ -65,7 +65,7 @@ pub fn check_shards(plan: &Plan, files: &[PathBuf], commit: Option<&str>) -> Res
                 format!("shard {shard} is given twice")
             }
             _ if !asks_the_same(&results.tasks, &planned.tasks, plan) => {
-                "this shard was run with another config or other data. Run it again with these".to_owned()
+                "this shard was run with another config or other data, or another version of a script that it names. Run it again with these".to_owned()
             }
             _ if results
                 .commit

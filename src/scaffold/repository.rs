@@ -62,7 +62,13 @@ impl Repository {
         match (std::fs::read_to_string(self.workflow_file(USUAL_JOB)), setting) {
             (Ok(text), Some(setting)) if !text.contains(setting) => {
                 let folder = folder_of(Path::new(config)).to_string_lossy();
-                format!("{USUAL_JOB}-{}", folder.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-"))
+                // A job's id is ASCII, and other letters must still keep two folders apart.
+                let spelled = |letter: char| match letter {
+                    _ if letter.is_ascii_alphanumeric() => letter.to_string(),
+                    _ if letter.is_ascii() => "-".to_owned(),
+                    _ => format!("{:x}", u32::from(letter)),
+                };
+                format!("{USUAL_JOB}-{}", folder.chars().map(spelled).collect::<String>())
             }
             _ => USUAL_JOB.to_owned(),
         }

@@ -13,12 +13,13 @@ pub struct Remembered<'a> {
     source: &'a dyn Source,
     /// None for a file that is not there.
     contents: RefCell<HashMap<PathBuf, Option<Vec<u8>>>>,
+    listings: RefCell<HashMap<PathBuf, Vec<PathBuf>>>,
 }
 
 impl<'a> Remembered<'a> {
     /// Holds every file that it reads until it is dropped.
     pub fn new(source: &'a dyn Source) -> Self {
-        Self { source, contents: RefCell::default() }
+        Self { source, contents: RefCell::default(), listings: RefCell::default() }
     }
 }
 
@@ -33,6 +34,10 @@ impl Source for Remembered<'_> {
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        self.source.files_under(path)
+        let mut listings = self.listings.borrow_mut();
+        if !listings.contains_key(path) {
+            listings.insert(path.to_owned(), self.source.files_under(path)?);
+        }
+        Ok(listings[path].clone())
     }
 }

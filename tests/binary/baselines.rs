@@ -95,18 +95,23 @@ fn a_file_that_many_tasks_name_is_fetched_once() {
 }
 
 #[test]
-fn a_base_is_not_evaluated_on_a_part_of_its_files() {
+fn a_base_is_listed_a_folder_at_a_time_and_never_taken_in_part() {
     let (model, github) = (Model::echo(), GitHub::start());
     let project = Project::of_echoes(&model, 3);
-    project.write("benchmarks/rows.jsonl", project.read("data.jsonl"));
-    project.edit("eval.yaml", "data.jsonl", "benchmarks");
+    project.write("evals/benchmarks/rows.jsonl", project.read("data.jsonl"));
+    project.edit("eval.yaml", "data.jsonl", "evals/benchmarks");
     drop(github.push(&project));
+    let cut_short = |tree: &'static str| {
+        github.intercept(move |_, request| {
+            (request.path.ends_with(tree) && !request.parameter("recursive").is_empty())
+                .then(|| Response::json(200, json!({"tree": [], "truncated": true})))
+        })
+    };
+    // The whole repository, whose commit's id ends so.
+    cut_short("a0");
     github.pull_request(&project).run().expect(0, "passed");
-    let tree = json!({"tree": [{"path": "benchmarks/rows.jsonl", "type": "blob"}], "truncated": true});
-    github.intercept(move |_, request| {
-        request.path.contains("/trees/").then(|| Response::json(200, tree.clone()))
-    });
-    github.pull_request(&project).run().expect(0, "no_baseline").says(&["lists only a part"]);
+    cut_short("benchmarks.");
+    github.pull_request(&project).run().expect(3, "incomplete").says(&["lists only a part"]);
 }
 
 #[test]

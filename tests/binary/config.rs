@@ -104,14 +104,17 @@ fn an_edit_to_a_programs_own_file_is_never_hidden() {
     for (entry, options) in [
         ("command: [python3, app.py]", "--resume base/results.json"),
         ("command: [python3, -B, -m, app], depends_on: [data.jsonl]", ""),
+        ("$ref: own/model.yaml, depends_on: [data.jsonl]", ""),
     ] {
         let project = Project::of_echoes(&Model::echo(), 4);
-        project.write("app.py", "print(input())");
+        let script = if entry.contains("$ref") { "own/app.py" } else { "app.py" };
+        project.write("own/model.yaml", "command: [python3, app.py]");
+        project.write(script, "print(input())");
         project.configure(&format!("{{{entry}}}"), "gate: {retest_budget: 0}");
         project.store_baseline();
         let run = || project.run(&format!("run --baseline base/results.json {options}"));
         assert_eq!(run().expect(0, "passed").report["requests"]["sent"], 0);
-        project.write("app.py", "print('no')");
+        project.write(script, "print('no')");
         run().expect(1, "failed");
     }
 }

@@ -179,7 +179,7 @@ fn an_own_app_gets_the_native_action_at_the_repositorys_root() {
     succeeded(project.run("init app --model anthropic/claude-x"));
     assert_holds(
         &project.read(".github/workflows/eval-app.yml"),
-        &["app/eval.yaml", "secrets.ANTHROPIC_API_KEY"],
+        &["name: eval-app\n", "  eval-app:\n", "app/eval.yaml", "secrets.ANTHROPIC_API_KEY"],
     );
 }
 

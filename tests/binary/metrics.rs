@@ -91,7 +91,7 @@ fn a_wrong_option_or_reference_is_refused() {
         ("regex", &["the expected answer `it's (`", "unclosed group"]),
         ("json_schema, schema: {properties: {a: {type: text}}}", &["`schema/properties/a/type`"]),
         ("json_schema, schema: {title: t, x-note: n, items: {requried: [a]}}", &["`requried`"]),
-        ("json_schema, schema: {format: int32, items: {format: emial}}", &["`format: emial`", "`email`"]),
+        ("json_schema, schema: {format: guid, items: {format: emial}}", &["`format: emial`", "`email`"]),
         ("json_schema, schema: schema.json", &["!include"]),
         ("json_match", &["row 1", "no JSON"]),
         ("sql_match", &["row 1", "no SQL"]),

@@ -181,15 +181,22 @@ impl State {
             ("GET", ["git", "commits", sha]) => ok(
                 json!({"sha": sha, "parents": self.commits.get(*sha)?.parents.iter().map(|sha| json!({"sha": sha})).collect::<Value>()}),
             ),
-            ("GET", ["git", "trees", sha]) => {
-                let tree: Value = self
-                    .commits
-                    .get(*sha)?
-                    .files
-                    .keys()
-                    .map(|path| json!({"path": path, "type": "blob"}))
-                    .collect();
-                ok(json!({"tree": tree, "truncated": false}))
+            // A folder's id is its commit's, followed by its path with dots for slashes.
+            ("GET", ["git", "trees", id]) => {
+                let (commit, folder) = id.split_once('.').unwrap_or((id, ""));
+                let folder = folder.replace('.', "/");
+                let inside =
+                    self.commits.get(commit)?.files.keys().filter_map(|path| path.strip_prefix(&folder));
+                let entry = |path: &str| match path
+                    .split_once('/')
+                    .filter(|_| request.parameter("recursive").is_empty())
+                {
+                    Some((name, _)) => {
+                        json!({"path": name, "type": "tree", "sha": format!("{commit}.{folder}{name}/").replace('/', ".")})
+                    }
+                    None => json!({"path": path, "type": "blob", "sha": "b10b"}),
+                };
+                ok(json!({"tree": inside.map(entry).collect::<Value>(), "truncated": false}))
             }
             ("GET", ["contents", path @ ..]) => {
                 let content = self

@@ -166,7 +166,8 @@ impl Suite<'_, '_> {
 impl<'n> Scorer<'n, '_> {
     /// What an entry of its `metrics`, or else its usual one, comes to: a metric for each aggregator that applies.
     fn metrics(&self, listed: Option<&Node<'n>>, aggregators: &[Aggregator]) -> Result<Vec<Scored<'n>>> {
-        let usual = if self.grader.field() == Some("label") { "frequency" } else { "mean" };
+        let usual =
+            if matches!(self.grader, GraderSpec::LabelerViaModel { .. }) { "frequency" } else { "mean" };
         let usual = json!({"type": usual, "name": self.key});
         let entry = listed.cloned().unwrap_or_else(|| self.node.with_value(&usual));
         let shared = [&OUR_KEYS[..], &["name", "higher_is_better"]].concat();

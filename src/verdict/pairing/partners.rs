@@ -8,8 +8,10 @@ use super::rows::pair_rows;
 use crate::metric::Scale;
 use crate::results::{Results, Run, TaskResults, firsts};
 
-/// How many tasks that left are looked at, in each circle, for one that came.
-const MOST_RIVALS: usize = 24;
+/// Each task that came is set against each that left, unless that makes more pairs than this.
+const MOST_PAIRS: usize = 10_000;
+/// How many it is then still set against, in each circle.
+const FEWEST_RIVALS: usize = 24;
 
 /// For each task and each of its targets, the position of a task of the baseline and its run.
 ///
@@ -65,8 +67,8 @@ fn earlier_selves(baseline: &Results, results: &Results) -> Vec<Option<usize>> {
     selves
 }
 
-/// For each task that came, those that left and stood nearest to it in the config: among all, among those on its
-/// data file, and among those with its prompt too. So renaming every task does not set each against all.
+/// For each task that came, those that left and are nearest to it in order, in three circles: all tasks, those on its
+/// data file, and those with its prompt too.
 fn shortlist(
     results: &Results,
     came: &[usize],
@@ -75,6 +77,7 @@ fn shortlist(
 ) -> BTreeSet<(usize, usize)> {
     let circles: [fn(&TaskResults) -> Value; 3] =
         [|_| Value::Null, |task| json!(task.dataset.path), |task| json!([task.dataset.path, task.prompt])];
+    let rivals = (MOST_PAIRS / came.len().max(1)).max(FEWEST_RIVALS);
     let mut pairs = BTreeSet::new();
     for circle in circles {
         let mut members: HashMap<Value, [Vec<usize>; 2]> = HashMap::new();
@@ -85,8 +88,10 @@ fn shortlist(
         }
         for [came, left] in members.values() {
             for (rank, &task) in came.iter().enumerate() {
-                let first = rank.saturating_sub(MOST_RIVALS / 2).min(left.len().saturating_sub(MOST_RIVALS));
-                pairs.extend(left[first..].iter().take(MOST_RIVALS).map(|&base| (task, base)));
+                let first = (rank * left.len() / came.len())
+                    .saturating_sub(rivals / 2)
+                    .min(left.len().saturating_sub(rivals));
+                pairs.extend(left[first..].iter().take(rivals).map(|&base| (task, base)));
             }
         }
     }

@@ -206,11 +206,11 @@ fn every_task_of_a_large_suite_is_known_under_a_new_key() {
         let tasks: String = keys.iter().map(task).collect();
         project.write("eval.yaml", format!("models: [{{label: m, outputs: input}}]\ntasks:\n{tasks}"));
     };
-    for at in 0..60 {
+    for at in 0..150 {
         project.write(&format!("{at}.jsonl"), format!(r#"{{"input": "q{at}", "expected_output": "q{at}"}}"#));
     }
-    configure((0..60).map(|at| (format!("old{at}"), at)).collect());
+    configure((0..150).map(|at| (format!("old{at}"), at)).collect());
     project.store_baseline();
-    configure((0..60).rev().map(|at| (format!("new{at}"), at)).collect());
+    configure((0..150).rev().map(|at| (format!("new{at}"), at)).collect());
     project.against_baseline().expect(0, "passed");
 }
