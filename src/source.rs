@@ -5,6 +5,7 @@ mod draft;
 mod git;
 mod paths;
 mod remembered;
+mod watched;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ pub use git::GitCommit;
 pub(crate) use paths::route;
 pub use paths::{folder_of, folder_or_here, tidy};
 pub(crate) use remembered::Remembered;
+pub(crate) use watched::Watched;
 
 use crate::error::{Error, Result};
 use crate::text::thousands;

@@ -72,10 +72,13 @@ impl From<Latex> for LatexOptions {
 
 pub fn run(Arguments { results, files, no_rows, latex }: Arguments) -> Result<u8> {
     let formats: Vec<Format> = files.iter().map(|file| Format::of_file(file)).collect::<Result<_>>()?;
+    // The run's paths are relative to where it was started: here, or likely somewhere above its results.
+    let starts: Vec<&Path> = results.ancestors().chain([Path::new("")]).collect();
+    let places = |path: &Path| starts.iter().map(|start| start.join(path)).collect::<Vec<_>>();
     let (results, latex) = (Results::load(&results)?, latex.into());
     for file in &files {
-        check_spares(file, results.tasks.iter().map(|task| &task.dataset.path), "data")?;
-        check_spares(file, results.origins.values(), "config")?;
+        check_spares(file, results.tasks.iter().flat_map(|task| places(task.dataset.path.as_ref())), "data")?;
+        check_spares(file, results.origins.values().flat_map(|path| places(path)), "config")?;
     }
     for (file, format) in files.iter().zip(formats) {
         let folder = folder_or_here(folder_of(file));

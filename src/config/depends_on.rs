@@ -1,6 +1,7 @@
 //! The files that a target declares as deciding its behaviour.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::Path;
 
 use serde_json::Value;
@@ -13,7 +14,7 @@ use crate::source::{self, Source, route, tidy};
 /// Folders that a run itself writes to, which would otherwise change the hash every time.
 const GENERATED_FOLDERS: [&str; 2] = ["__pycache__", super::DEFAULT_OUT];
 
-const SCRIPT_ENDINGS: [&str; 9] = [".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".awk", ".R"];
+const SCRIPT_EXTENSIONS: &str = "awk bash cjs go java jl js lua mjs mts php pl ps1 py R rb sh ts tsx zsh";
 
 /// The hash of each file, by its name.
 type Files = BTreeMap<String, Fingerprint>;
@@ -49,7 +50,8 @@ fn hash(files: &Files) -> Fingerprint {
 fn own_files(source: &dyn Source, entry: &Node) -> Files {
     let folder = entry.folder(if entry.get("python").is_some() { "python" } else { "command" });
     let file = |name: String| {
-        let content = source.read(&tidy(&folder.join(&name))).ok()?;
+        // A binary is no script, and no two machines have it alike.
+        let content = source.read(&tidy(&folder.join(&name))).ok().filter(|content| !content.contains(&0))?;
         Some((route(entry.folder("depends_on"), &folder.join(name)), Fingerprint::of([content])))
     };
     named_files(entry.value).into_iter().filter_map(file).collect()
@@ -60,15 +62,20 @@ fn named_files(entry: &Value) -> Vec<String> {
     let arguments = entry["command"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let of_function = entry["python"].as_str().and_then(|function| Some(function.rsplit_once(':')?.0));
     let as_program = arguments.clone().skip_while(|word| *word != "-m").nth(1);
+    let leading = arguments.clone().filter(|word| !word.starts_with('-')).take(2);
     let of_module = of_function.or(as_program).into_iter().flat_map(|module| match module.ends_with(".py") {
         true => vec![module.to_owned()],
         false => {
             [".py", "/__init__.py", "/__main__.py"].map(|ending| module.replace('.', "/") + ending).into()
         }
     });
-    // Any other argument may be a binary, which no two machines have alike, or a file that the program writes.
-    let scripts = arguments.filter(|word| {
-        SCRIPT_ENDINGS.iter().any(|ending| word.ends_with(ending)) && Path::new(word).is_relative()
-    });
-    of_module.chain(scripts.map(str::to_owned)).collect()
+    // A shell's one argument may hold a whole command.
+    let words = arguments.clone().chain(arguments.flat_map(str::split_whitespace));
+    let is_script = |extension: &OsStr| SCRIPT_EXTENSIONS.split(' ').any(|known| extension == known);
+    let scripts = words.filter(|word| Path::new(word).extension().is_some_and(is_script));
+    // Further on, a bare name may be a file that the program writes.
+    let bare = leading.filter(|word| Path::new(word).extension().is_none());
+    of_module
+        .chain(scripts.chain(bare).filter(|word| Path::new(word).is_relative()).map(str::to_owned))
+        .collect()
 }

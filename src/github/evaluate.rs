@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use super::baseline::Found;
 use super::event::Trigger;
-use super::history::Watched;
 use super::replies::{self, LONGEST_LIFE, Replies};
 use super::{Action, unless};
 use crate::call::Call;
@@ -15,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::pipeline::{self, Cached, Event, Options};
 use crate::report::{Presentation, Report, Template, Text, Venue};
 use crate::results::Results;
-use crate::source::{self, Source, WorkingTree};
+use crate::source::{self, Source, Watched, WorkingTree};
 use crate::sync::lock;
 use crate::verdict::Verdict;
 

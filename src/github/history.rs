@@ -1,6 +1,5 @@
 //! Commits and their files, through the API, so that a checkout of one commit with no git is enough.
 
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -9,6 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::api::{Api, Failure, Result, Verb, encoded, if_found};
+use super::checkout::Checkout;
 use crate::error::Error;
 use crate::source::{Source, tidy};
 
@@ -105,32 +105,6 @@ async fn entries(api: &Api, tree: &str, query: &str) -> Result<Vec<Entry>> {
     }
 }
 
-/// The folder of the workspace that the repository was checked out into.
-#[derive(Clone)]
-pub struct Checkout(PathBuf);
-
-impl Checkout {
-    /// The checkout that holds `file`, or else the workspace itself.
-    pub fn around(file: &Path) -> Self {
-        // A submodule's `.git` is a file.
-        Self(file.ancestors().find(|folder| folder.join(".git").is_dir()).unwrap_or(Path::new("")).to_owned())
-    }
-
-    /// The commit that it holds, from git's own files.
-    pub fn commit(&self) -> Option<String> {
-        let read = |name: &str| {
-            Some(std::fs::read_to_string(self.0.join(".git").join(name)).ok()?.trim().to_owned())
-        };
-        let head = read("HEAD")?;
-        head.strip_prefix("ref: ").map_or(Some(head.clone()), read)
-    }
-
-    /// A workspace's path as the repository knows it.
-    pub fn tracked_name<'a>(&self, path: &'a Path) -> &'a Path {
-        path.strip_prefix(&self.0).unwrap_or(path)
-    }
-}
-
 /// The files of a commit. It blocks, so it must be used off the runtime's own thread.
 pub struct ApiCommit {
     pub api: Api,
@@ -157,38 +131,6 @@ impl Source for ApiCommit {
     fn files_under(&self, path: &Path) -> crate::error::Result<Vec<PathBuf>> {
         let found =
             self.runtime.block_on(files_under(&self.api, &self.sha, self.checkout.tracked_name(path)));
-        Ok(self.noting(found)?.into_iter().map(|file| self.checkout.0.join(file)).collect())
-    }
-}
-
-/// A source that notes the files and folders that were asked for.
-pub struct Watched<S> {
-    source: S,
-    paths: RefCell<Vec<PathBuf>>,
-}
-
-impl<S: Source> Watched<S> {
-    pub fn new(source: S) -> Self {
-        Self { source, paths: RefCell::default() }
-    }
-
-    pub fn into_paths(self) -> Vec<PathBuf> {
-        self.paths.into_inner()
-    }
-
-    fn note(&self, path: &Path) {
-        self.paths.borrow_mut().push(tidy(path));
-    }
-}
-
-impl<S: Source> Source for Watched<S> {
-    fn read(&self, path: &Path) -> crate::error::Result<Vec<u8>> {
-        self.note(path);
-        self.source.read(path)
-    }
-
-    fn files_under(&self, path: &Path) -> crate::error::Result<Vec<PathBuf>> {
-        self.note(path);
-        self.source.files_under(path)
+        Ok(self.noting(found)?.into_iter().map(|file| self.checkout.local_name(&file)).collect())
     }
 }

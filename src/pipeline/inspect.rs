@@ -12,7 +12,7 @@ use crate::metric::Metric;
 use crate::report::{Inspection, Shown};
 use crate::results::{Draw, Results, Trial};
 use crate::runner::{Runner, Setup, Store};
-use crate::text::suggest;
+use crate::text::{one_line, suggest};
 use crate::verdict::Lineup;
 
 /// Gathers the row's answers from `baseline` and `last_run` in each task that has it, and asks each target `times`
@@ -33,7 +33,10 @@ pub async fn inspect<'a>(
     let [in_baseline, in_last_run] = [baseline, last_run].map(|results| super::line_up(results, &planned));
     let mut inspections = Vec::new();
     for (at, task) in plan.tasks.iter().enumerate() {
-        let Some(row) = task.dataset.records.iter().position(|record| record.id == id) else {
+        let ids = || task.dataset.records.iter().map(|record| &record.id);
+        // A report prints an id on one line.
+        let Some(row) = ids().position(|own| own == id).or_else(|| ids().position(|own| one_line(own) == id))
+        else {
             continue;
         };
         let records = &planned.tasks[at].dataset.records;

@@ -59,18 +59,21 @@ impl Repository {
 
     /// A second config in a repository gets a workflow and a job of its own, so that each can be a required check.
     fn job_name(&self, config: &str, setting: Option<&str>) -> String {
-        match (std::fs::read_to_string(self.workflow_file(USUAL_JOB)), setting) {
-            (Ok(text), Some(setting)) if !text.contains(setting) => {
-                let folder = folder_of(Path::new(config)).to_string_lossy();
-                // A job's id is ASCII, and other letters must still keep two folders apart.
-                let spelled = |letter: char| match letter {
-                    _ if letter.is_ascii_alphanumeric() => letter.to_string(),
-                    _ if letter.is_ascii() => "-".to_owned(),
-                    _ => format!("{:x}", u32::from(letter)),
-                };
-                format!("{USUAL_JOB}-{}", folder.chars().map(spelled).collect::<String>())
-            }
-            _ => USUAL_JOB.to_owned(),
+        let usual = std::fs::read_to_string(self.workflow_file(USUAL_JOB)).ok();
+        let runs_another = |text: String| match setting {
+            Some(setting) => !text.contains(setting),
+            None => text.contains("config: ") && !text.contains(&format!("config: {DEFAULT_CONFIG}")),
+        };
+        // A job's id is ASCII, and other letters must still keep two folders apart.
+        let spelled = |letter: char| match letter {
+            _ if letter.is_ascii_alphanumeric() => letter.to_string(),
+            _ if letter.is_ascii() => "-".to_owned(),
+            _ => format!("{:x}", u32::from(letter)),
+        };
+        match &*folder_of(Path::new(config)).to_string_lossy() {
+            _ if !usual.is_some_and(runs_another) => USUAL_JOB.to_owned(),
+            "" => format!("{USUAL_JOB}-root"),
+            folder => format!("{USUAL_JOB}-{}", folder.chars().map(spelled).collect::<String>()),
         }
     }
 

@@ -18,6 +18,12 @@ pub struct GitCommit {
     folder: PathBuf,
 }
 
+enum Entry {
+    Link,
+    /// A file, or with 0 a folder.
+    Sized(u64),
+}
+
 impl GitCommit {
     /// The commit that `revision` names, in the repository that holds `folder`.
     pub fn find(revision: &str, folder: &Path) -> Result<Self> {
@@ -36,24 +42,44 @@ impl GitCommit {
         &self.sha
     }
 
-    fn content(&self, path: &Path, links_left: usize) -> io::Result<Vec<u8>> {
-        let name = self.spell(path);
-        let entry = git(&self.folder, &["--literal-pathspecs", "ls-tree", "--long", &self.sha, "--", &name])?;
-        let entry = String::from_utf8_lossy(&entry);
-        let [mode, _kind, _id, size, ..] = entry.split_whitespace().collect::<Vec<_>>()[..] else {
-            return Err(io::ErrorKind::NotFound.into());
-        };
-        check_size(size.parse().unwrap_or(0), LARGEST_FILE as u64)?;
-        // `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.
-        let bytes = git(&self.folder, &["cat-file", "--filters", &format!("{}:{name}", self.sha)])?;
-        if mode != LINK_MODE {
-            return Ok(bytes);
+    fn entry(&self, path: &Path) -> io::Result<Option<Entry>> {
+        let line = git(
+            &self.folder,
+            &["--literal-pathspecs", "ls-tree", "--long", &self.sha, "--", &self.spell(path)],
+        )?;
+        Ok(match String::from_utf8_lossy(&line).split_whitespace().collect::<Vec<_>>()[..] {
+            [LINK_MODE, ..] => Some(Entry::Link),
+            [_mode, _kind, _id, size, ..] => Some(Entry::Sized(size.parse().unwrap_or(0))),
+            _ => None,
+        })
+    }
+
+    /// `--filters` gives the bytes that a checkout would, so that Git LFS files arrive whole.
+    fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
+        git(&self.folder, &["cat-file", "--filters", &format!("{}:{}", self.sha, self.spell(path))])
+    }
+
+    /// Where a path leads once its links are followed, and the size of what is there, if anything is.
+    fn follow(&self, path: &Path) -> io::Result<Option<(PathBuf, u64)>> {
+        let mut path = tidy(path);
+        for _ in 0..MOST_LINKS {
+            // Git sees nothing below a link, so the deepest part that it knows is the one to look at.
+            let parts = path.ancestors().take_while(|part| *part == path || part.file_name().is_some());
+            let known = parts
+                .map(|part| Ok(self.entry(part)?.map(|entry| (part, entry))))
+                .find_map(io::Result::transpose);
+            let link = match known.transpose()? {
+                Some((link, Entry::Link)) => link,
+                Some((part, Entry::Sized(size))) if part == path => return Ok(Some((path, size))),
+                _ => return Ok(None),
+            };
+            let target = PathBuf::from(&*String::from_utf8_lossy(&self.bytes(link)?));
+            if target.has_root() {
+                break;
+            }
+            path = tidy(&folder_of(link).join(target).join(route(link, &path)));
         }
-        let target = PathBuf::from(&*String::from_utf8_lossy(&bytes));
-        match links_left.checked_sub(1).filter(|_| target.is_relative()) {
-            Some(links_left) => self.content(&folder_of(path).join(target), links_left),
-            None => Err(io::Error::other("it is a link that leads to no file of that commit")),
-        }
+        Err(io::Error::other("it is a link that leads to no file of that commit"))
     }
 
     /// `path` as git, running in the folder, wants it.
@@ -64,15 +90,25 @@ impl GitCommit {
 
 impl Source for GitCommit {
     fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        self.content(path, MOST_LINKS).map_err(Error::io("read", path))
+        let read = || {
+            let (path, size) = self.follow(path)?.ok_or(io::ErrorKind::NotFound)?;
+            check_size(size, LARGEST_FILE as u64)?;
+            self.bytes(&path)
+        };
+        read().map_err(Error::io("read", path))
     }
 
     fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>> {
-        let listing =
-            git(&self.folder, &["ls-tree", "-r", "-z", "--name-only", &self.sha, "--", &self.spell(path)])
-                .map_err(Error::io("list", path))?;
-        let names = String::from_utf8_lossy(&listing);
-        Ok(names.split_terminator('\0').map(|name| tidy(&self.folder.join(name))).collect())
+        let list = || {
+            let real = self.follow(path)?.map_or_else(|| path.to_owned(), |(real, _)| real);
+            let listing = git(
+                &self.folder,
+                &["ls-tree", "-r", "-z", "--name-only", &self.sha, "--", &self.spell(&real)],
+            )?;
+            let as_named = |name: &str| tidy(&path.join(route(&real, &self.folder.join(name))));
+            Ok(String::from_utf8_lossy(&listing).split_terminator('\0').map(as_named).collect())
+        };
+        list().map_err(Error::io("list", path))
     }
 }
 

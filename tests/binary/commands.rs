@@ -151,11 +151,22 @@ fn a_reproducibility_file_runs_where_it_was_written_and_notices_other_data() {
 }
 
 #[test]
+fn show_finds_an_id_as_a_report_prints_it() {
+    let project = Project::of_echoes(&Model::echo(), 0);
+    project.write("data.jsonl", r#"{"id": "a  b", "input": "q", "expected_output": "q"}"#);
+    project.configure("{outputs: input}", "mapping: {id: id, input: input, expected: expected_output}");
+    assert!(project.command("show").arg("a b").output().unwrap().status.success());
+}
+
+#[test]
 fn an_export_spares_the_config() {
     let project = Project::of_echoes(&Model::echo(), 2);
     let config = project.read("eval.yaml");
     project.run("run").expect(0, "no_baseline");
     project.run("export .eval/results.json ./eval.yaml").refused(&["holds the evaluation's config"]);
+    std::fs::create_dir(project.path("elsewhere")).unwrap();
+    let mut export = project.command("export ../.eval/results.json ../eval.yaml");
+    assert_eq!(export.current_dir(project.path("elsewhere")).output().unwrap().status.code(), Some(2));
     assert_eq!(project.read("eval.yaml"), config);
 }
 

@@ -93,7 +93,10 @@ fn a_link_in_the_base_commit_is_followed() {
     let project = Project::of_echoes(&model, 3);
     project.write("prompts/v1.txt", "Repeat it.");
     std::os::unix::fs::symlink("v1.txt", project.path("prompts/live.txt")).unwrap();
-    project.configure("{id: openai/m, pinned: true}", "system_prompt: !include prompts/live.txt");
+    std::os::unix::fs::symlink("prompts", project.path("current")).unwrap();
+    project.write("prompts/rows.jsonl", project.read("data.jsonl"));
+    project.configure("{id: openai/m, pinned: true}", "system_prompt: !include current/live.txt");
+    project.edit("eval.yaml", "data.jsonl", "current");
     ["init -q", "add .", "commit -qm base"].into_iter().for_each(|git| project.git(git));
     project.run("run --base HEAD").expect(0, "passed");
     assert_eq!(model.take().iter().map(|ask| &*ask.system).collect::<Vec<_>>(), ["Repeat it."; 3]);
@@ -104,10 +107,16 @@ fn an_edit_to_a_programs_own_file_is_never_hidden() {
     for (entry, options) in [
         ("command: [python3, app.py]", "--resume base/results.json"),
         ("command: [python3, -B, -m, app], depends_on: [data.jsonl]", ""),
+        ("command: [python3, -B, app], depends_on: [data.jsonl]", ""),
+        ("command: [sh, -c, 'exec python3 app.py'], depends_on: [data.jsonl]", ""),
         ("$ref: own/model.yaml, depends_on: [data.jsonl]", ""),
     ] {
         let project = Project::of_echoes(&Model::echo(), 4);
-        let script = if entry.contains("$ref") { "own/app.py" } else { "app.py" };
+        let script = match entry {
+            _ if entry.contains("$ref") => "own/app.py",
+            _ if entry.contains("-B, app]") => "app",
+            _ => "app.py",
+        };
         project.write("own/model.yaml", "command: [python3, app.py]");
         project.write(script, "print(input())");
         project.configure(&format!("{{{entry}}}"), "gate: {retest_budget: 0}");

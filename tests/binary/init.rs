@@ -203,3 +203,13 @@ fn remap_rewrites_the_mapping_and_keeps_the_rest() {
     project.run("remap app").refused(&["`foo`, `bar`", "--input"]);
     assert_eq!(project.read(SETTINGS), format!("{mapping}{prompt}"));
 }
+
+#[test]
+fn a_config_at_the_root_leaves_a_subfolders_workflow_alone() {
+    let project = Project::new(&Model::echo());
+    project.write("app/benchmarks/a.jsonl", QUESTIONS);
+    project.write("rows.jsonl", QUESTIONS);
+    ["init app", "init rows.jsonl"].into_iter().for_each(|init| _ = succeeded(project.run(init)));
+    assert_holds(&project.read(WORKFLOW), &["app/eval.yaml"]);
+    assert!(!project.read(".github/workflows/eval-root.yml").contains("config:"));
+}
