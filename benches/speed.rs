@@ -10,6 +10,7 @@ mod measure;
 #[path = "../tests/support/mod.rs"]
 mod support;
 
+use std::cell::Cell;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -22,7 +23,8 @@ use support::model::{Model, refuse, say};
 use support::project::Project;
 use support::server::serve;
 
-/// A figure is the median of up to five runs. No further pair of them starts after this many seconds.
+/// A figure is the median of up to so many runs. A command gets no more once it has taken so many seconds.
+const MOST_RUNS: usize = 21;
 const ENOUGH_SECONDS: f64 = 10.0;
 
 /// Sums, and a model that answers them.
@@ -113,23 +115,32 @@ fn beside_evalcore(
         return;
     }
     let (project, bucket) = work.set_up();
-    let refusals = || std::mem::take(&mut bucket.lock().unwrap().refusals);
-    let (ours, our_refusals) = (work.time_ours(&project), refusals());
     let evalcore = || {
         let mut command = Command::new("evalcore");
         command
             .args("run evals.yaml --reporter json --output peer.json".split(' '))
             .current_dir(project.path(""));
-        command
+        work.time(&project, ".evalcore", command)
     };
-    let has_peer = Command::new("evalcore").arg("--version").output().is_ok();
-    let peer = has_peer.then(|| work.time(&project, ".evalcore", evalcore));
-    let name = match (our_refusals, refusals()) {
-        (0, 0) => name.to_owned(),
-        (ours, _) if !has_peer => format!("{name} ({ours} 429s)"),
-        (ours, peers) => format!("{name} ({ours} 429s, and evalcore {peers})"),
+    let refusals = [Cell::new(0), Cell::new(0)];
+    let counted = |side: usize, cost: Cost| {
+        refusals[side].set(std::mem::take(&mut bucket.lock().unwrap().refusals));
+        cost
     };
-    print_line(&name, ours, peer, goal, is_met(ours, peer, our_refusals));
+    let (ours, peer) = (|| counted(0, work.time_ours(&project)), || counted(1, evalcore()));
+    let (ours, peer) = match Command::new("evalcore").arg("--version").output() {
+        Ok(_) => {
+            let [ours, peer] = medians([&ours, &peer]);
+            (ours, Some(peer))
+        }
+        Err(_) => (median(ours), None),
+    };
+    let name = match refusals.each_ref().map(Cell::get) {
+        [0, 0] => name.to_owned(),
+        [ours, _] if peer.is_none() => format!("{name} ({ours} 429s)"),
+        [ours, peers] => format!("{name} ({ours} 429s, and evalcore {peers})"),
+    };
+    print_line(&name, ours, peer, goal, is_met(ours, peer, refusals[0].get()));
 }
 
 fn scaling() {
@@ -140,7 +151,8 @@ fn scaling() {
             before = None;
             continue;
         }
-        let cost = work.time_ours(&work.set_up().0);
+        let (project, _) = work.set_up();
+        let cost = median(|| work.time_ours(&project));
         match before.replace(cost) {
             Some(before) => {
                 let [time, memory] = [cost.wall / before.wall, cost.mebibytes / before.mebibytes];
@@ -157,10 +169,9 @@ fn suite_form() {
     if !is_chosen(name) {
         return;
     }
-    let (project, _) = NEW.set_up();
-    let short = NEW.time_ours(&project);
-    project.write("eval.yaml", SUITE);
-    let suite = NEW.time_ours(&project);
+    let [(short, _), (suite, _)] = [NEW.set_up(), NEW.set_up()];
+    suite.write("eval.yaml", SUITE);
+    let [short, suite] = medians([&|| NEW.time_ours(&short), &|| NEW.time_ours(&suite)]);
     let times = suite.cpu / short.cpu;
     let name = format!("{name} ({times:.2} times the short form's CPU)");
     print_line(&name, suite, None, "1.25 times", Some(times <= 1.25));
@@ -170,7 +181,7 @@ fn against_baseline(rows: usize) -> Cost {
     let work = Work { rows, ..NEW };
     let (project, _) = work.set_up();
     project.store_baseline();
-    work.time(&project, ".eval", || project.command("run --baseline base/results.json"))
+    median(|| work.time(&project, ".eval", project.command("run --baseline base/results.json")))
 }
 
 fn unchanged_pull_request() -> Cost {
@@ -178,7 +189,7 @@ fn unchanged_pull_request() -> Cost {
     github.push(&project).run().expect(0, "no_baseline");
     let job = github.pull_request(&project);
     assert_eq!(job.run().expect(0, "passed").report["requests"]["sent"], 0);
-    median(|| job.command())
+    median(|| measure(job.command()))
 }
 
 /// The model's rate limit.
@@ -233,7 +244,7 @@ impl Work {
     }
 
     fn time_ours(self, project: &Project) -> Cost {
-        let cost = self.time(project, ".eval", || project.command("run"));
+        let cost = self.time(project, ".eval", project.command("run"));
         let report: serde_json::Value = serde_json::from_str(&project.read(".eval/report.json")).unwrap();
         let (score, sent) = (&report["scores"][0], if self.is_reused { 0 } else { self.rows });
         assert_eq!(
@@ -243,33 +254,41 @@ impl Work {
         cost
     }
 
-    /// `store` is the folder in which the command keeps its answers.
-    fn time(self, project: &Project, store: &str, command: impl Fn() -> Command) -> Cost {
-        if self.is_reused {
-            measure(command());
+    /// One run. `store` is the folder in which the command keeps its answers.
+    fn time(self, project: &Project, store: &str, mut command: Command) -> Cost {
+        match (self.is_reused, project.path(store).exists()) {
+            (true, false) => _ = command.output().unwrap(),
+            (false, true) => std::fs::remove_dir_all(project.path(store)).unwrap(),
+            _ => {}
         }
-        median(|| {
-            if !self.is_reused {
-                let _ = std::fs::remove_dir_all(project.path(store));
-            }
-            command()
-        })
+        measure(command)
     }
 }
 
-fn median(command: impl Fn() -> Command) -> Cost {
-    let (start, mut costs) = (Instant::now(), vec![measure(command())]);
-    while costs.len() < 5 && start.elapsed().as_secs_f64() < ENOUGH_SECONDS {
-        costs.extend([measure(command()), measure(command())]);
+fn median(run: impl Fn() -> Cost) -> Cost {
+    medians([&run])[0]
+}
+
+/// The commands take turns, so that a machine whose speed wanders treats them alike.
+fn medians<const N: usize>(runs: [&dyn Fn() -> Cost; N]) -> [Cost; N] {
+    let mut costs: [Vec<Cost>; N] = std::array::from_fn(|_| Vec::new());
+    for _ in 0..MOST_RUNS {
+        for (run, costs) in runs.iter().zip(&mut costs) {
+            if costs.iter().map(|cost| cost.wall).sum::<f64>() < ENOUGH_SECONDS {
+                costs.push(run());
+            }
+        }
     }
-    let middle = |part: fn(&Cost) -> f64| {
-        let mut values: Vec<f64> = costs.iter().map(part).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    };
-    Cost {
-        wall: middle(|cost| cost.wall),
-        cpu: middle(|cost| cost.cpu),
-        mebibytes: middle(|cost| cost.mebibytes),
-    }
+    costs.map(|costs| {
+        let middle = |part: fn(&Cost) -> f64| {
+            let mut values: Vec<f64> = costs.iter().map(part).collect();
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        Cost {
+            wall: middle(|cost| cost.wall),
+            cpu: middle(|cost| cost.cpu),
+            mebibytes: middle(|cost| cost.mebibytes),
+        }
+    })
 }
