@@ -23,9 +23,9 @@ use support::model::{Model, refuse, say};
 use support::project::Project;
 use support::server::serve;
 
-/// A figure is the median of up to so many runs. A command gets no more once it has taken so many seconds.
+/// A figure is the median of up to so many runs. No further turn starts after so many seconds.
 const MOST_RUNS: usize = 21;
-const ENOUGH_SECONDS: f64 = 10.0;
+const ENOUGH_SECONDS: f64 = 30.0;
 
 /// Sums, and a model that answers them.
 #[derive(Clone, Copy)]
@@ -144,23 +144,21 @@ fn beside_evalcore(
 }
 
 fn scaling() {
-    let mut before: Option<Cost> = None;
-    for (rows, name) in [(10_000, "10,000"), (100_000, "100,000"), (1_000_000, "a million")] {
-        let (work, name) = (Work { rows, ..NEW }, format!("scaling: {name} new rows"));
-        if !is_chosen(&name) {
-            before = None;
-            continue;
-        }
+    if !is_chosen("scaling") {
+        return;
+    }
+    let [small, medium, large] = [10_000, 100_000, 1_000_000].map(|rows| {
+        let work = Work { rows, ..NEW };
         let (project, _) = work.set_up();
-        let cost = median(|| work.time_ours(&project));
-        match before.replace(cost) {
-            Some(before) => {
-                let [time, memory] = [cost.wall / before.wall, cost.mebibytes / before.mebibytes];
-                let name = format!("{name} ({time:.1} times the time, {memory:.1} times the memory)");
-                print_line(&name, cost, None, "11 times each", Some(time.max(memory) <= 11.0));
-            }
-            None => print_line(&name, cost, None, "", None),
-        }
+        move || work.time_ours(&project)
+    });
+    let [small, medium] = medians([&small, &medium]);
+    print_line("scaling: 10,000 new rows", small, None, "", None);
+    for (rows, cost, before) in [("100,000", medium, small), ("a million", median(large), medium)] {
+        let [time, memory] = [cost.wall / before.wall, cost.mebibytes / before.mebibytes];
+        let name =
+            format!("scaling: {rows} new rows ({time:.1} times the time, {memory:.1} times the memory)");
+        print_line(&name, cost, None, "11 times each", Some(time.max(memory) <= 11.0));
     }
 }
 
@@ -272,12 +270,9 @@ fn median(run: impl Fn() -> Cost) -> Cost {
 /// The commands take turns, so that a machine whose speed wanders treats them alike.
 fn medians<const N: usize>(runs: [&dyn Fn() -> Cost; N]) -> [Cost; N] {
     let mut costs: [Vec<Cost>; N] = std::array::from_fn(|_| Vec::new());
-    for _ in 0..MOST_RUNS {
-        for (run, costs) in runs.iter().zip(&mut costs) {
-            if costs.iter().map(|cost| cost.wall).sum::<f64>() < ENOUGH_SECONDS {
-                costs.push(run());
-            }
-        }
+    let start = Instant::now();
+    while costs[0].len() < MOST_RUNS && start.elapsed().as_secs_f64() < ENOUGH_SECONDS {
+        runs.iter().zip(&mut costs).for_each(|(run, costs)| costs.push(run()));
     }
     costs.map(|costs| {
         let middle = |part: fn(&Cost) -> f64| {
