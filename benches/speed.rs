@@ -26,6 +26,8 @@ use support::server::serve;
 /// A figure is the median of up to so many runs. No further turn starts after so many seconds.
 const MOST_RUNS: usize = 21;
 const ENOUGH_SECONDS: f64 = 30.0;
+/// Linear work is within a tenth of its goal, and one long run can be off by more than that.
+const ENOUGH_SECONDS_TO_SCALE: f64 = 180.0;
 
 /// Sums, and a model that answers them.
 #[derive(Clone, Copy)]
@@ -130,7 +132,7 @@ fn beside_evalcore(
     let (ours, peer) = (|| counted(0, work.time_ours(&project)), || counted(1, evalcore()));
     let (ours, peer) = match Command::new("evalcore").arg("--version").output() {
         Ok(_) => {
-            let [ours, peer] = medians([&ours, &peer]);
+            let [ours, peer] = medians([&ours, &peer], ENOUGH_SECONDS);
             (ours, Some(peer))
         }
         Err(_) => (median(ours), None),
@@ -147,14 +149,14 @@ fn scaling() {
     if !is_chosen("scaling") {
         return;
     }
-    let [small, medium, large] = [10_000, 100_000, 1_000_000].map(|rows| {
+    let [small, medium, large] = [(10_000, 15), (100_000, 5), (1_000_000, 1)].map(|(rows, runs_a_turn)| {
         let work = Work { rows, ..NEW };
         let (project, _) = work.set_up();
-        move || work.time_ours(&project)
+        move || combined((0..runs_a_turn).map(|_| work.time_ours(&project)).collect(), mean)
     });
-    let [small, medium] = medians([&small, &medium]);
+    let [small, medium, large] = medians([&small, &medium, &large], ENOUGH_SECONDS_TO_SCALE);
     print_line("scaling: 10,000 new rows", small, None, "", None);
-    for (rows, cost, before) in [("100,000", medium, small), ("a million", median(large), medium)] {
+    for (rows, cost, before) in [("100,000", medium, small), ("a million", large, medium)] {
         let [time, memory] = [cost.wall / before.wall, cost.mebibytes / before.mebibytes];
         let name =
             format!("scaling: {rows} new rows ({time:.1} times the time, {memory:.1} times the memory)");
@@ -169,7 +171,7 @@ fn suite_form() {
     }
     let [(short, _), (suite, _)] = [NEW.set_up(), NEW.set_up()];
     suite.write("eval.yaml", SUITE);
-    let [short, suite] = medians([&|| NEW.time_ours(&short), &|| NEW.time_ours(&suite)]);
+    let [short, suite] = medians([&|| NEW.time_ours(&short), &|| NEW.time_ours(&suite)], ENOUGH_SECONDS);
     let times = suite.cpu / short.cpu;
     let name = format!("{name} ({times:.2} times the short form's CPU)");
     print_line(&name, suite, None, "1.25 times", Some(times <= 1.25));
@@ -264,26 +266,29 @@ impl Work {
 }
 
 fn median(run: impl Fn() -> Cost) -> Cost {
-    medians([&run])[0]
+    medians([&run], ENOUGH_SECONDS)[0]
 }
 
 /// The commands take turns, so that a machine whose speed wanders treats them alike.
-fn medians<const N: usize>(runs: [&dyn Fn() -> Cost; N]) -> [Cost; N] {
+fn medians<const N: usize>(runs: [&dyn Fn() -> Cost; N], enough_seconds: f64) -> [Cost; N] {
     let mut costs: [Vec<Cost>; N] = std::array::from_fn(|_| Vec::new());
     let start = Instant::now();
-    while costs[0].len() < MOST_RUNS && start.elapsed().as_secs_f64() < ENOUGH_SECONDS {
+    while costs[0].len() < MOST_RUNS && start.elapsed().as_secs_f64() < enough_seconds {
         runs.iter().zip(&mut costs).for_each(|(run, costs)| costs.push(run()));
     }
-    costs.map(|costs| {
-        let middle = |part: fn(&Cost) -> f64| {
-            let mut values: Vec<f64> = costs.iter().map(part).collect();
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
-        Cost {
-            wall: middle(|cost| cost.wall),
-            cpu: middle(|cost| cost.cpu),
-            mebibytes: middle(|cost| cost.mebibytes),
-        }
-    })
+    costs.map(|costs| combined(costs, middle))
+}
+
+fn combined(costs: Vec<Cost>, by: fn(Vec<f64>) -> f64) -> Cost {
+    let of = |part: fn(&Cost) -> f64| by(costs.iter().map(part).collect());
+    Cost { wall: of(|cost| cost.wall), cpu: of(|cost| cost.cpu), mebibytes: of(|cost| cost.mebibytes) }
+}
+
+fn middle(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
+}
+
+fn mean(values: Vec<f64>) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
 }
