@@ -290,5 +290,5 @@ fn middle(mut values: Vec<f64>) -> f64 {
 }
 
 fn mean(values: Vec<f64>) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
+    eval_action::stats::mean(values).expect("a turn has at least one run")
 }

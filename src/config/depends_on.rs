@@ -1,6 +1,6 @@
 //! The files that a target declares as deciding its behaviour.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
@@ -58,7 +58,7 @@ fn own_files(source: &dyn Source, entry: &Node) -> Files {
 }
 
 /// What may be the files of a function or a program. Leaving one of those out would hide every change to it.
-fn named_files(entry: &Value) -> Vec<String> {
+fn named_files(entry: &Value) -> BTreeSet<String> {
     let arguments = entry["command"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let of_function = entry["python"].as_str().and_then(|function| Some(function.rsplit_once(':')?.0));
     let as_program = arguments.clone().skip_while(|word| *word != "-m").nth(1);

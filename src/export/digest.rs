@@ -80,9 +80,14 @@ impl<'a> Digest<'a> {
         positions.into_iter().flatten().map(|&at| &self.scores[at])
     }
 
+    /// An entry's scores on all rows.
+    pub fn wholes_of(&self, entry: Entry) -> impl Iterator<Item = &Score> + use<'_> {
+        self.scores_of(entry).take_while(|score| score.slice.is_none())
+    }
+
     /// An entry's score on all rows, by a metric's label.
     pub fn whole(&self, entry: Entry, metric: &str) -> Option<&Score> {
-        self.scores_of(entry).take_while(|score| score.slice.is_none()).find(|score| score.metric == metric)
+        self.wholes_of(entry).find(|score| score.metric == metric)
     }
 
     pub fn is_incomplete(&self) -> bool {

@@ -32,7 +32,7 @@ pub(super) fn of(digest: &Digest) -> Value {
         let served = entry.run.model_versions();
         let of_aides =
             versions(entry.run.trials.iter().flat_map(|trial| trial.all_calls().skip(trial.calls.len())));
-        let wholes = digest.scores_of(entry).take_while(|score| score.slice.is_none());
+        let wholes = digest.wholes_of(entry);
         let scores: Value = wholes.filter_map(|score| Some((&score.metric, score.value?))).collect();
         json!({
             "label": entry.run.target.label,

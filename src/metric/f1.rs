@@ -90,8 +90,12 @@ impl F1 {
         })
     }
 
+    fn averaged_fraction(&self, sum: &[f64], among: Option<&[&Tally]>, measure: Measure) -> Fraction {
+        self.average.of(self.counted(sum, among).map(|(_, counts)| counts), measure)
+    }
+
     fn averaged(&self, sum: &[f64], measure: Measure) -> f64 {
-        share(self.average.of(self.counted(sum, None).map(|(_, counts)| counts), measure))
+        share(self.averaged_fraction(sum, None, measure))
     }
 }
 
@@ -132,7 +136,7 @@ impl Aggregate for F1 {
     }
 
     fn fraction(&self, sum: &[f64], _: f64, among: Option<&[&Tally]>) -> Fraction {
-        self.average.of(self.counted(sum, among).map(|(_, counts)| counts), classes::F1)
+        self.averaged_fraction(sum, among, classes::F1)
     }
 
     fn score_one(&self, tally: &[f64]) -> f64 {

@@ -34,8 +34,7 @@ impl Reporter<'_> {
         }
         for subject in &self.assessment.subjects {
             let (target, model) = (&subject.run.target, code(&subject.run.target.label));
-            let task =
-                if self.is_suite() { format!(" on {}", code(&subject.task.key)) } else { String::new() };
+            let task = self.on_key(&subject.task.key);
             let replies = |test: fn(&Reply) -> bool| {
                 firsts(&subject.run.trials).filter(|trial| trial.reply().is_some_and(test)).count()
             };

@@ -131,8 +131,7 @@ impl<'a> Reporter<'a> {
     /// ` of model on task`, as far as the report has several of either.
     pub fn whose(&self, task: &str, model: &str) -> String {
         let model = self.has_several_models.then(|| format!(" of {}", markup::code(model)));
-        let task = self.is_suite().then(|| format!(" on {}", markup::code(task)));
-        model.into_iter().chain(task).collect()
+        model.unwrap_or_default() + &self.on_key(task)
     }
 }
 

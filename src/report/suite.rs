@@ -19,12 +19,13 @@ impl Reporter<'_> {
     }
 
     /// ` on task`, where the report has several.
+    pub(super) fn on_key(&self, task: &str) -> String {
+        if self.is_suite() { format!(" on {}", code(task)) } else { String::new() }
+    }
+
+    /// The same for the task at a position.
     pub(super) fn on_task(&self, task: usize) -> String {
-        if self.is_suite() {
-            format!(" on {}", code(&self.assessment.results.tasks[task].key))
-        } else {
-            String::new()
-        }
+        self.on_key(&self.assessment.results.tasks[task].key)
     }
 
     /// Each task's worst score, worst first. That may be one of its slices.
